@@ -1,0 +1,46 @@
+"""Early rumor detection from a post and its reposts."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from rumorray.errors import UserError
+
+if TYPE_CHECKING:
+    from rumorray.corpus.readers import read
+    from rumorray.corpus.synthetic import synthesize
+    from rumorray.models.catalog import list_models
+    from rumorray.runs.folder import load
+    from rumorray.workflows.demo import demo
+    from rumorray.workflows.evaluate import evaluate
+    from rumorray.workflows.train import prepare, train
+
+__version__ = "0.1.0"
+__all__ = [
+    "UserError",
+    "demo",
+    "evaluate",
+    "list_models",
+    "load",
+    "prepare",
+    "read",
+    "synthesize",
+    "train",
+]
+
+# Imported on first use, so that `import rumorray` costs no Arrow, torch or Ray.
+_HOMES = {
+    "demo": "workflows.demo",
+    "evaluate": "workflows.evaluate",
+    "list_models": "models.catalog",
+    "load": "runs.folder",
+    "prepare": "workflows.train",
+    "read": "corpus.readers",
+    "synthesize": "corpus.synthetic",
+    "train": "workflows.train",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rumorray' has no attribute {name!r}")
+    return getattr(import_module(f"rumorray.{_HOMES[name]}"), name)

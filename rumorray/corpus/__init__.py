@@ -1,0 +1,1 @@
+"""Cascades: their schema, their readers, their splits and a synthetic sample."""

@@ -1,0 +1,204 @@
+"""The record format: one JSON object a cascade, checked and turned into Arrow."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from typing import Annotated, Any, Required
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import pyarrow as pa
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    StringConstraints,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+)
+from typing_extensions import TypedDict
+
+from rumorray import limits
+from rumorray.corpus.arrange import arrange
+from rumorray.corpus.schema import CASCADE
+from rumorray.errors import UserError
+from rumorray.settings import describe_error
+from rumorray.storage import digest
+
+_BATCH_POSTS = 20_000
+
+
+def _name(value: Any) -> Any:
+    """Whole numbers name things too. Fractions do not: a long id has lost digits by then."""
+    if isinstance(value, float) and math.isnan(value):
+        return None
+    if isinstance(value, int):
+        return str(value).lower()
+    return value.strip() or None if isinstance(value, str) else value
+
+
+def _with_zone(time: datetime, info: ValidationInfo) -> datetime:
+    if not 1970 <= time.year < 9999:
+        raise ValueError("the year is out of range")
+    if time.tzinfo:
+        return time
+    if info.context is None:
+        raise UserError(
+            f"time: {time} has no UTC offset. Add one, such as +08:00, or pass --timezone."
+        )
+    return time.replace(tzinfo=info.context)
+
+
+# Any constraint makes pydantic refuse half a surrogate pair, which Arrow cannot hold.
+Text = Annotated[str, StringConstraints(min_length=0)]
+Name = Annotated[Text | None, BeforeValidator(_name)]
+Count = Annotated[int, Field(ge=0, lt=2**63)] | None
+Time = Annotated[
+    Annotated[datetime, AfterValidator(_with_zone)] | None,
+    BeforeValidator(lambda value: None if value == "" else value),
+]
+
+
+class Author(TypedDict, total=False):
+    id: Name
+    name: Name
+    followers: Count
+    following: Count
+    posts: Count
+    verified: bool | None
+
+
+class Repost(TypedDict, total=False):
+    id: Name
+    parent: Name
+    kind: Name
+    time: Time
+    text: Text | None
+    author: Author | None
+
+
+class Record(TypedDict, total=False):
+    id: Name
+    text: Required[Text | None]
+    time: Time
+    label: Name
+    topic: Name
+    event: Name
+    images: Count
+    author: Author | None
+    reposts: list[Repost] | None
+
+
+_RECORD = TypeAdapter(Record)
+
+
+def check_record(raw: Any, zone: tzinfo | None, repairs: Counter[str]) -> dict[str, Any]:
+    """A record as a row of the schema, or a UserError that names the field at fault.
+
+    A repost never rejects its cascade: a field of it that cannot be read is left out. A record
+    without an id is named after its source, so that it has the same name wherever it appears.
+    """
+    if not isinstance(raw, Mapping):
+        raise UserError(f"a record is an object with a `text`, not {type(raw).__name__}.")
+    if isinstance(raw.get("reposts"), list):
+        limits.REPOSTS.check(len(raw["reposts"]), "reposts: the cascade")
+    try:
+        record = _RECORD.validate_python(raw, context=zone)
+    except ValidationError as error:
+        record = _RECORD.validate_python(_without_bad_reposts(raw, error, repairs), context=zone)
+    reposts = record.get("reposts") or []
+    longest = max((len(post.get("text") or "") for post in reposts), default=0)
+    limits.TEXT.check(len(record["text"] or ""), "text: the source")
+    limits.TEXT.check(longest, "reposts.text: a repost")
+    repairs.update(f"unknown field {name!r} ignored" for name in raw.keys() - record.keys())
+
+    time = record.get("time")
+    instant = time.timestamp() if time else None
+    return {
+        **record,
+        "id": record.get("id") or digest(record["text"] or "", str(instant))[:16],
+        "utc_offset": (time.utcoffset() or timedelta()) // timedelta(seconds=1) if time else None,
+        "reposts": reposts,
+    }
+
+
+def to_tables(records: Iterable[Any], timezone: str | None = None) -> Iterator[pa.Table]:
+    """Records as batches of arranged cascades. The first bad one is refused by its position."""
+    zone = parse_zone(timezone)
+
+    def rows() -> Iterator[dict[str, Any]]:
+        for number, raw in enumerate(records, 1):
+            try:
+                yield check_record(raw, zone, Counter())
+            except UserError as error:
+                raise UserError(f"Record {number}: {error}") from None
+
+    return (arrange(cascades, Counter()) for cascades in batched(rows()))
+
+
+def batched(rows: Iterable[dict[str, Any]]) -> Iterator[pa.Table]:
+    """Checked records as tables of a size that memory holds with ease."""
+    batch, posts = [], 0
+    for row in rows:
+        batch.append(row)
+        posts += 1 + len(row["reposts"])
+        if posts >= _BATCH_POSTS:
+            yield pa.Table.from_pylist(batch, CASCADE)
+            batch, posts = [], 0
+    if batch:
+        yield pa.Table.from_pylist(batch, CASCADE)
+
+
+def to_records(cascades: pa.Table) -> list[dict[str, Any]]:
+    """Cascades as records, with times on the source's clock and empty fields left out."""
+    records = []
+    for row in cascades.to_pylist():
+        offset = row.pop("utc_offset")
+        for post in [row, *row["reposts"]]:
+            post["time"] = format_time(post["time"], offset)
+        records.append({"text": None, **_without_nulls(row)})
+    return records
+
+
+def format_time(time: datetime | None, utc_offset: int | None) -> str | None:
+    """An instant in ISO 8601, on the clock that is `utc_offset` seconds ahead of UTC."""
+    return time and time.astimezone(timezone(timedelta(seconds=utc_offset or 0))).isoformat()
+
+
+def parse_zone(name: str | None) -> tzinfo | None:
+    """The time zone that `Asia/Shanghai` or `+08:00` names."""
+    if name is None:
+        return None
+    try:
+        if name.startswith(("+", "-")):
+            return datetime.strptime(name, "%z").tzinfo or UTC
+        return ZoneInfo(name)
+    except (ValueError, OSError, ZoneInfoNotFoundError):
+        raise UserError(f"{name!r} is no time zone. Write it as Asia/Shanghai or +08:00.") from None
+
+
+def _without_bad_reposts(
+    raw: Mapping[str, Any], error: ValidationError, repairs: Counter[str]
+) -> dict[str, Any]:
+    faults = error.errors()
+    for fault in faults:
+        if fault["loc"][0] != "reposts" or len(fault["loc"]) == 1:
+            raise UserError(f"{describe_error(fault)}.")
+    reposts = list(raw["reposts"])
+    for fault in faults:
+        index, fields = int(fault["loc"][1]), fault["loc"][2:]
+        reposts[index] = _blank(reposts[index], fields)
+        repairs[f"unreadable repost {fields[0]} left out" if fields else "non-reposts dropped"] += 1
+    return {**raw, "reposts": [repost for repost in reposts if repost is not None]}
+
+
+def _blank(value: Any, path: tuple[int | str, ...]) -> Any:
+    """A copy of a nested mapping with None at the end of the path."""
+    return {**value, path[0]: _blank(value[path[0]], path[1:])} if path else None
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nulls(inner) for key, inner in value.items() if inner is not None}
+    return [_without_nulls(inner) for inner in value] if isinstance(value, list) else value

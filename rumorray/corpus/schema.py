@@ -1,0 +1,78 @@
+"""The Arrow form of cascades: one row each, with the reposts nested and in order."""
+
+import numpy as np
+import pyarrow as pa
+
+from rumorray.ragged import Ints, sizes_of
+
+TIME = pa.timestamp("ms", "UTC")
+
+AUTHOR = pa.struct(
+    [
+        ("id", pa.string()),
+        ("name", pa.string()),
+        ("followers", pa.int64()),
+        ("following", pa.int64()),
+        ("posts", pa.int64()),
+        ("verified", pa.bool_()),
+    ]
+)
+
+REPOST = pa.struct(
+    [
+        ("id", pa.string()),
+        ("parent", pa.string()),  # another repost's id; null for the source
+        ("kind", pa.string()),
+        ("time", TIME),
+        ("text", pa.string()),
+        ("author", AUTHOR),
+    ]
+)
+
+CASCADE = pa.schema(
+    [
+        ("id", pa.string()),
+        ("text", pa.string()),
+        ("time", TIME),
+        ("utc_offset", pa.int32()),  # seconds; the source's own clock, for showing times
+        ("label", pa.string()),
+        ("topic", pa.string()),
+        ("event", pa.string()),
+        ("images", pa.int64()),
+        ("author", AUTHOR),
+        ("reposts", pa.list_(REPOST)),
+    ]
+)
+
+
+def build_reposts(*, author_id: pa.Array, **fields: pa.Array) -> pa.StructArray:
+    """Reposts from the columns that are known. The other fields are null."""
+    return _struct(REPOST, author=_struct(AUTHOR, id=author_id), **fields)
+
+
+def column(table: pa.Table, name: str) -> pa.Array:
+    """A column as one array, without a copy if it is in one piece."""
+    chunked = table[name]
+    return chunked.chunk(0) if chunked.num_chunks == 1 else chunked.combine_chunks()
+
+
+def repost_counts(cascades: pa.Table) -> Ints:
+    """How many reposts each cascade has."""
+    return sizes_of(column(cascades, "reposts"))
+
+
+def with_reposts(cascades: pa.Table, reposts: pa.ListArray) -> pa.Table:
+    """The same sources with other reposts."""
+    return cascades.set_column(cascades.schema.get_field_index("reposts"), "reposts", reposts)
+
+
+def milliseconds(times: pa.Array) -> np.ndarray:
+    """Times as floats since 1970, with NaN for a missing one."""
+    values: np.ndarray = times.cast(pa.int64()).cast(pa.float64(), safe=False).to_numpy(False)
+    return values
+
+
+def _struct(shape: pa.StructType, **known: pa.Array) -> pa.StructArray:
+    length = len(next(iter(known.values())))
+    parts = [known.get(field.name, pa.nulls(length, field.type)) for field in shape]
+    return pa.StructArray.from_arrays(parts, fields=list(shape))

@@ -1,0 +1,118 @@
+"""The words that a model knows, and the TF-IDF filter that drops a post's weakest ones."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from rumorray.ragged import Bools, Floats, Ints, offsets_of, owners_of, sizes_of
+from rumorray.text.segment import is_word
+
+
+@dataclass(frozen=True)
+class WordCounts:
+    """In how many posts each word stands."""
+
+    table: pa.Table  # word, posts
+    posts: int
+
+    @classmethod
+    def of(cls, posts: pa.Array) -> Self:
+        """Count the words of segmented posts. Empty posts do not count."""
+        distinct = pc.value_counts(posts.filter(pc.not_equal(posts, "")))
+        words = pc.split_pattern(distinct.field("values"), " ")
+        coded = words.flatten().dictionary_encode()
+        width = max(len(coded.dictionary), 1)
+        pairs = np.unique(owners_of(sizes_of(words)) * width + coded.indices.to_numpy())
+        copies = distinct.field("counts").to_numpy()
+        counts = np.bincount(pairs % width, copies[pairs // width]).astype(np.int64)
+        return cls(pa.table({"word": coded.dictionary, "posts": counts}), int(copies.sum()))
+
+    @classmethod
+    def total(cls, parts: Iterable[Self]) -> Self:
+        """Add up the counts of several shards, holding one at a time."""
+        total = cls.of(pa.array([], pa.string()))
+        for part in parts:
+            summed = pa.concat_tables([total.table, part.table]).group_by("word")
+            table = summed.aggregate([("posts", "sum")]).rename_columns({"posts_sum": "posts"})
+            total = cls(table.select(["word", "posts"]), total.posts + part.posts)
+        return total
+
+
+class Vocabulary:
+    """Words, commonest first, with their inverse document frequencies. A word's id is its row."""
+
+    def __init__(self, words: list[str], idf: Floats) -> None:
+        self.words = words
+        self.idf = idf
+
+    @classmethod
+    def fit(cls, counts: WordCounts, min_count: int, size: int) -> Self:
+        """The `size` commonest words among those in at least `min_count` posts."""
+        table = counts.table.filter(pc.field("posts") >= min_count)
+        table = table.sort_by([("posts", "descending"), ("word", "ascending")]).slice(0, size)
+        idf = np.log(counts.posts / (1 + table["posts"].to_numpy()))  # equation 2
+        return cls(table["word"].to_pylist(), np.maximum(idf, 0))
+
+    def encode(self, posts: pa.Array, max_words: int, min_tfidf: float) -> pa.BinaryArray:
+        """Each segmented post as the int32 ids of the words that it keeps.
+
+        A post keeps its first `max_words` known words, less those whose TF × IDF within it is
+        under `min_tfidf`. The ids are packed as bytes, so that Arrow can find equal posts.
+        """
+        coded = posts.dictionary_encode()
+        words = pc.split_pattern(coded.dictionary, " ")
+        ids = self._look_up(words.flatten())
+        post = owners_of(sizes_of(words))[ids >= 0]
+        ids = ids[ids >= 0]
+        early = np.arange(len(ids)) - np.searchsorted(post, post) < max_words
+        ids, post = ids[early], post[early]
+
+        _, pair, count = np.unique(
+            post * len(self.words) + ids, return_inverse=True, return_counts=True
+        )
+        tfidf = count[pair] / np.bincount(post)[post] * self.idf[ids]  # equations 1 and 3
+        ids, post = ids[tfidf >= min_tfidf], post[tfidf >= min_tfidf]
+
+        byte_offsets = 4 * offsets_of(np.bincount(post, minlength=len(words)))
+        buffers = [pa.py_buffer(part.astype(np.int32)) for part in (byte_offsets, ids)]
+        return pa.Array.from_buffers(pa.binary(), len(words), [None, *buffers]).take(coded.indices)
+
+    def knows(self, posts: Iterable[list[str]]) -> Bools:
+        """Whether each post has a word proper that is in the vocabulary."""
+        known = [any(word in self.ids and is_word(word) for word in post) for post in posts]
+        return np.array(known, bool)
+
+    def save(self, path: Path) -> None:
+        table = pa.table({"word": pa.array(self.words, pa.string()), "idf": self.idf})
+        pq.write_table(table, path)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        table = pq.ParquetFile(path).read()
+        return cls(table["word"].to_pylist(), table["idf"].to_numpy())
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        return {word: index for index, word in enumerate(self.words)}
+
+    def _look_up(self, words: pa.Array) -> Ints:
+        # Not pc.index_in, which would hash the whole vocabulary again for every lone post.
+        coded, ids = words.dictionary_encode(), self.ids
+        distinct = np.array([ids.get(word, -1) for word in coded.dictionary.to_pylist()], np.int64)
+        found: Ints = distinct[coded.indices.to_numpy()]
+        return found
+
+
+def unpack(encoded: pa.BinaryArray) -> tuple[Ints, Ints]:
+    """The word ids of encoded posts, end to end, and the size of each post."""
+    _, offsets, data = encoded.buffers()
+    bounds = np.frombuffer(offsets, np.int32, len(encoded) + 1, 4 * encoded.offset) // 4
+    ids = np.frombuffer(data or b"", np.int32, bounds[-1])[bounds[0] :]
+    return ids.astype(np.int64), np.diff(bounds).astype(np.int64)
