@@ -1,0 +1,6 @@
+"""Prepare a corpus for IDMO-SA on Ray Data. Takes the options of `rumorray prepare`."""
+
+from rumorray.cli.job import run_job
+
+if __name__ == "__main__":
+    run_job("prepare", "idmo-sa")

@@ -1,0 +1,114 @@
+"""Reaching Ray: the cluster that RAY_ADDRESS names, or an embedded one that stays silent."""
+
+import logging
+import os
+import secrets
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from rumorray.errors import UserError
+
+# Left alone, Ray finds its address by opening a route to a public one, listens on every
+# interface, and reports usage. cluster/local.sh sets the same.
+SILENT = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "",
+    "RAY_AUTH_MODE": "token",
+    "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+}
+
+# Ray reads its token once in a process, so every embedded Ray of this one shares it.
+_TOKEN = secrets.token_hex(32)
+
+_TRAIN_TUNING = {
+    # Reporting a checkpoint waits for the controller's next poll, by default two seconds away.
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.2",
+    "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
+}
+
+
+@contextmanager
+def ray_session(workers: int = 1) -> Iterator[None]:
+    """Be connected to Ray for the block. A connection that the caller made is left as it is."""
+    address = os.environ.get("RAY_ADDRESS") or "local"
+    with _environment(_TRAIN_TUNING):
+        if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+            yield
+        else:
+            with _embedded(workers) if address == "local" else _attached(address):
+                yield
+
+
+def cores() -> int:
+    """The cores that this process may use, within a container's quota."""
+    from ray._private.utils import get_num_cpus
+
+    return max(1, int(get_num_cpus(override_docker_cpu_warning=True)))
+
+
+@contextmanager
+def _embedded(workers: int) -> Iterator[None]:
+    with (
+        _environment(SILENT | {"RAY_AUTH_TOKEN": _TOKEN}),
+        tempfile.TemporaryDirectory(prefix="ray-", ignore_cleanup_errors=True) as state,
+    ):
+        import ray
+        from ray._private import ray_constants
+
+        ray_constants.ENABLE_RAY_CLUSTER = False  # in case Ray was imported before SILENT was set
+        # Even with usage statistics off, Ray asks three clouds' metadata servers where it runs,
+        # unless this file is in the home folder. So its daemons get a home of their own.
+        Path(state, "ray_bootstrap_config.yaml").write_text("{}")
+        home = str(Path.home())
+        try:
+            with _environment({"HOME": state}):
+                ray.init(
+                    address="local",
+                    num_cpus=max(cores(), workers),
+                    include_dashboard=False,
+                    runtime_env={"env_vars": {"HOME": home}},
+                    logging_level=logging.ERROR,
+                    log_to_driver=False,
+                    _temp_dir=state,
+                )
+            yield
+        finally:
+            ray.shutdown()
+
+
+@contextmanager
+def _attached(address: str) -> Iterator[None]:
+    # Ray would swap a loopback address for the machine's, where a loopback cluster is not.
+    loopback = address.startswith(("127.0.0.1:", "localhost:"))
+    with _environment({"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"} if loopback else {}):
+        import ray
+
+        try:
+            ray.init(logging_level=logging.ERROR, log_to_driver=False)
+        except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
+            raise UserError(
+                f"Cannot join the cluster at RAY_ADDRESS={address}: {error} "
+                "Unset RAY_ADDRESS to use an embedded Ray."
+            ) from None
+        try:
+            yield
+        finally:
+            ray.shutdown()
+
+
+@contextmanager
+def _environment(values: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value

@@ -1,0 +1,62 @@
+"""The backend that does everything in this process."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rumorray.corpus.corpus import Shard
+from rumorray.engine.monitor import Monitor
+from rumorray.models.backend import Result
+from rumorray.training.progress import Event
+
+if TYPE_CHECKING:
+    import torch
+
+    from rumorray.models.network import NetworkTask, Weights
+
+
+@dataclass(frozen=True)
+class LocalBackend:
+    monitor: Monitor = field(default_factory=Monitor)
+    gpu: bool = False
+
+    def map_shards(
+        self, function: Callable[[Shard], Result], shards: Sequence[Shard], doing: str
+    ) -> Iterator[Result]:
+        return self.monitor.track(map(function, shards), len(shards), doing)
+
+    def train_network(self, task: "NetworkTask") -> "Weights":
+        import torch
+
+        from rumorray.training.loop import best_weights, train
+
+        self.announce("Training")
+        device = torch.device("cuda" if self.gpu else "cpu")
+        with tempfile.TemporaryDirectory(prefix="rumorray-") as scratch:
+            train(task, _OnlyWorker(device, self.monitor, Path(scratch)))
+            return best_weights(Path(scratch))
+
+    def announce(self, doing: str) -> None:
+        self.monitor.announce(doing)
+
+
+@dataclass
+class _OnlyWorker:
+    device: "torch.device"
+    monitor: Monitor
+    checkpoint: Path
+    rank: int = 0
+    ranks: int = 1
+
+    def tell(self, event: Event) -> None:
+        self.monitor.tell(event)
+
+    def keep_checkpoint(self, folder: Path) -> None:
+        shutil.copytree(folder, self.checkpoint, dirs_exist_ok=True)
+
+    def last_checkpoint(self) -> AbstractContextManager[Path | None]:
+        return nullcontext()

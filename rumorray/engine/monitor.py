@@ -1,0 +1,82 @@
+"""Showing progress on stderr, and logging a network's training for TensorBoard."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from statistics import fmean
+from typing import Any, Self, TypeVar
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+from rumorray.training.progress import Epoch, Event, Position
+
+Item = TypeVar("Item")
+
+
+class Monitor:
+    """One live bar in a terminal, and a line for each stage in a log."""
+
+    def __init__(self, shown: bool = False, logs: Path | None = None) -> None:
+        self.epochs: list[Epoch] = []
+        self._logs = logs
+        self._writer: Any = None
+        self._console = Console(stderr=True, quiet=not shown, highlight=False, soft_wrap=True)
+        self._bar = Progress(
+            SpinnerColumn(),
+            TextColumn("{task.description}"),
+            BarColumn(),
+            TimeElapsedColumn(),
+            console=self._console,
+            transient=True,
+            redirect_stdout=False,
+            disable=not (shown and self._console.is_terminal),
+        )
+        self._task = self._bar.add_task("", total=None)
+
+    def __enter__(self) -> Self:
+        self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._bar.stop()
+        if self._writer:
+            self._writer.close()
+
+    def announce(self, doing: str, total: int | None = None) -> None:
+        self._bar.remove_task(self._task)
+        self._task = self._bar.add_task(doing, total=total)
+        if not self._console.is_terminal:
+            self._console.print(f"{doing}…")
+
+    def track(self, items: Iterable[Item], total: int, doing: str) -> Iterator[Item]:
+        self.announce(doing, total)
+        for item in items:
+            self._bar.advance(self._task)
+            yield item
+
+    def tell(self, event: Event) -> None:
+        if isinstance(event, Position):
+            doing = f"Epoch {event.epoch} of at most {event.epochs}"
+            self._bar.update(self._task, description=doing, total=1, completed=event.done)
+            return
+        weights = " ".join(f"{fmean(values):.2f}" for values in event.weights.values())
+        self._console.print(
+            f"Epoch {event.number}: validation loss {event.validation_loss:.4f}, "
+            f"λ {weights}, {event.seconds:.1f} s"
+        )
+        if self._logs:
+            self._log(event, self._logs)
+        self.epochs.append(event)
+
+    def _log(self, epoch: Epoch, folder: Path) -> None:
+        if self._writer is None:
+            from tensorboardX import SummaryWriter
+
+            self._writer = SummaryWriter(str(folder))
+        first = 1 + sum(earlier.steps for earlier in self.epochs)
+        for group, series in {"loss": epoch.losses, "lambda": epoch.weights}.items():
+            for name, values in series.items():
+                for step, value in enumerate(values, first):
+                    self._writer.add_scalar(f"{group}/{name}", value, step)
+        self._writer.add_scalar("loss/validation", epoch.validation_loss, first + epoch.steps - 1)
+        self._writer.flush()

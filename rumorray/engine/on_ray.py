@@ -1,0 +1,88 @@
+"""The backend on Ray: shards on Ray Data, networks on Ray Train."""
+
+import logging
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import ray
+
+from rumorray.corpus.corpus import Shard
+from rumorray.engine.monitor import Monitor
+from rumorray.errors import UserError
+from rumorray.models.backend import Result
+
+if TYPE_CHECKING:
+    from rumorray.models.network import NetworkTask, Weights
+
+# More threads than this do not speed up one worker's small matrices.
+_MOST_CPUS_A_WORKER = 4
+
+
+class RayBackend:
+    """Needs a Ray session, and refuses at once workers that its cluster cannot place."""
+
+    def __init__(self, monitor: Monitor, workers: int = 1, gpu: bool = False) -> None:
+        self.monitor, self.workers = monitor, workers
+        self.resources = _worker_resources(workers, gpu)
+
+    def map_shards(
+        self, function: Callable[[Shard], Result], shards: Sequence[Shard], doing: str
+    ) -> Iterator[Result]:
+        return self.monitor.track(_map_on_ray_data(function, shards), len(shards), doing)
+
+    def train_network(self, task: "NetworkTask") -> "Weights":
+        from rumorray.engine.ray_train import train_on_ray
+
+        cascades = sum(len(shard.rows) for shard in task.train)
+        if min(cascades, task.settings.batch_size) < self.workers:
+            raise UserError(
+                f"{self.workers} workers need a cascade each, but training has {cascades} and "
+                f"batch_size is {task.settings.batch_size}. Lower --workers."
+            )
+        self.announce("Starting the workers")
+        return train_on_ray(task, self.workers, self.resources, self.monitor)
+
+    def announce(self, doing: str) -> None:
+        self.monitor.announce(doing)
+
+
+def _worker_resources(workers: int, gpu: bool) -> dict[str, float]:
+    """The most CPUs that each worker can have with all of them still placed, and its GPU."""
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    for cpus in range(_MOST_CPUS_A_WORKER, 0, -1):
+        wanted = {"CPU": cpus, "GPU": 1} if gpu else {"CPU": cpus}
+        room = sum(min(node.get(name, 0) // wanted[name] for name in wanted) for node in nodes)
+        if room >= workers:
+            return dict(wanted)
+    raise UserError(
+        f"The cluster has room for {room:.0f} workers with {'a GPU' if gpu else 'a CPU'} each, "
+        f"not {workers}. {'Drop --gpu' if gpu and not room else 'Lower --workers'}, or add nodes."
+    )
+
+
+def _map_on_ray_data(
+    function: Callable[[Shard], Result], shards: Sequence[Shard]
+) -> Iterator[Result]:
+    import ray.data
+
+    logging.getLogger("ray.data").setLevel(logging.ERROR)
+    # A block is one shard's number. Its task reads the file itself, so cascades never pass
+    # through the driver.
+    numbers = ray.data.range(len(shards), override_num_blocks=len(shards))
+    numbers.context.enable_progress_bars = False
+    numbers.context.execution_options.preserve_order = True
+    results = numbers.map(_apply, fn_args=(ray.put(function), ray.put(list(shards))))
+    for row in results.iter_rows():
+        result = pickle.loads(row["result"])
+        if isinstance(result, UserError):
+            raise result
+        yield result
+
+
+def _apply(row: dict[str, Any], function: Any, shards: Any) -> dict[str, Any]:
+    try:
+        result = ray.get(function)(ray.get(shards)[row["id"]])
+    except UserError as error:
+        result = error  # Ray would bury the message under two tracebacks
+    return {"result": pickle.dumps(result)}

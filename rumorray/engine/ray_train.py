@@ -1,0 +1,120 @@
+"""The training loop on Ray Train's workers."""
+
+import logging
+import shutil
+import threading
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+
+import ray
+import ray.train
+import torch
+from ray.train.torch import TorchTrainer, get_device
+from ray.util.queue import Queue
+
+from rumorray.engine.cluster import cores
+from rumorray.engine.monitor import Monitor
+from rumorray.errors import UserError
+from rumorray.models.network import NetworkTask, Weights
+from rumorray.storage import cache_path
+from rumorray.training.loop import best_weights, train
+from rumorray.training.progress import Event, Position
+
+_RESTARTS = 2
+_SECONDS_BETWEEN_POSITIONS = 0.25
+
+
+def train_on_ray(
+    task: NetworkTask, workers: int, resources: dict[str, float], monitor: Monitor
+) -> Weights:
+    """Train, and go on from the last epoch if a worker dies."""
+    for logger in ("ray.train", "ray.util.state"):
+        logging.getLogger(logger).setLevel(logging.ERROR)
+    # A name that was used before would silently resume that training.
+    storage = cache_path("checkpoints", uuid.uuid4().hex)
+    try:
+        with _relay(monitor) as events:
+            result = TorchTrainer(
+                lambda config: _work(**config),
+                train_loop_config={"task": task, "events": events, "cpus": int(resources["CPU"])},
+                scaling_config=ray.train.ScalingConfig(
+                    num_workers=workers, use_gpu="GPU" in resources, resources_per_worker=resources
+                ),
+                run_config=ray.train.RunConfig(
+                    name=storage.name,
+                    storage_path=str(storage.parent),
+                    checkpoint_config=ray.train.CheckpointConfig(num_to_keep=1),
+                    failure_config=ray.train.FailureConfig(max_failures=_RESTARTS),
+                ),
+            ).fit()
+        assert result.checkpoint is not None
+        with result.checkpoint.as_directory() as folder:
+            return best_weights(Path(folder))
+    finally:
+        shutil.rmtree(storage, ignore_errors=True)
+
+
+@contextmanager
+def _relay(monitor: Monitor) -> Iterator[Queue]:
+    """A queue by which workers on any node reach the monitor, or name a user's mistake."""
+    events = Queue(actor_options={"num_cpus": 0})
+    mistakes = []
+
+    def listen() -> None:
+        while (event := events.get()) is not None:
+            if isinstance(event, UserError):
+                mistakes.append(event)
+            else:
+                monitor.tell(event)
+
+    listener = threading.Thread(target=listen, daemon=True)
+    listener.start()
+    try:
+        yield events
+    finally:
+        events.put(None)
+        listener.join()
+        events.shutdown(force=True)
+    if mistakes:
+        raise mistakes[0]
+
+
+def _work(task: NetworkTask, events: Queue, cpus: int) -> None:
+    # Ray's CPUs are only a count, and may be more than the machine has.
+    real_share = cores() // ray.train.get_context().get_local_world_size()
+    torch.set_num_threads(max(1, min(cpus, real_share)))
+    try:
+        train(task, _RayWorker(events))
+    except UserError as error:
+        events.put(error)  # raising it would only have Ray try again
+
+
+class _RayWorker:
+    def __init__(self, events: Queue) -> None:
+        context = ray.train.get_context()
+        self.rank, self.ranks = context.get_world_rank(), context.get_world_size()
+        self.device = get_device()
+        self._events = events
+        self._last_told = 0.0
+
+    def tell(self, event: Event) -> None:
+        now = time.monotonic()
+        if not isinstance(event, Position) or now - self._last_told > _SECONDS_BETWEEN_POSITIONS:
+            self._last_told = now
+            self._events.put(event)
+
+    def keep_checkpoint(self, folder: Path) -> None:
+        ray.train.report({}, ray.train.Checkpoint.from_directory(folder))
+
+    def last_checkpoint(self) -> AbstractContextManager[Path | None]:
+        checkpoint = ray.train.get_checkpoint()
+        return _opened(checkpoint) if checkpoint else nullcontext()
+
+
+@contextmanager
+def _opened(checkpoint: ray.train.Checkpoint) -> Iterator[Path]:
+    with checkpoint.as_directory() as folder:
+        yield Path(folder)

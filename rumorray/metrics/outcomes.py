@@ -1,0 +1,31 @@
+"""What a detector made of each labelled cascade: all that the metrics need."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+
+from rumorray.ragged import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """One row a cascade. Class 0 is the benign one."""
+
+    labels: Ints
+    reposts: Ints
+    decided: Bools
+    read: Ints  # reposts read at the decision; all of them without one
+    at_decision: Floats  # [cascades, classes]; the final probabilities without a decision
+    final: Floats  # [cascades, classes]
+    minutes: Floats  # from the source to the decision; NaN without one, or without times
+    swing: Floats  # Σ |p − mean p| after the decision; NaN without one
+
+    @classmethod
+    def pool(cls, parts: Iterable[Self]) -> Self:
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(*map(np.concatenate, columns))
+
+    def take(self, rows: Ints) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))

@@ -1,0 +1,1 @@
+"""The detector contract, and one module or folder for each method."""

@@ -1,0 +1,68 @@
+"""What a detector may ask of the machines that fit it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol, TypeVar
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from rumorray.corpus.corpus import Shard
+from rumorray.storage import cache_path, cached, digest
+
+if TYPE_CHECKING:
+    from rumorray.models.network import NetworkTask, Weights
+
+Result = TypeVar("Result")
+
+
+class Backend(Protocol):
+    """One process or a Ray cluster; a detector cannot tell which."""
+
+    def map_shards(
+        self, function: Callable[[Shard], Result], shards: Sequence[Shard], doing: str
+    ) -> Iterator[Result]:
+        """The function's result for each shard, in order. `doing` titles the progress bar."""
+
+    def train_network(self, task: "NetworkTask") -> "Weights":
+        """The network's weights at its best epoch on validation."""
+
+    def announce(self, doing: str) -> None:
+        """Tell the user of slow work that the detector does itself."""
+
+
+@dataclass(frozen=True)
+class Derivation:
+    """A row-by-row transformation of shards, whose results are cached."""
+
+    doing: str
+    key: str  # of everything that the result depends on, but the shard
+    columns: Sequence[str]
+    transform: Callable[[pa.Table], pa.Table]
+
+    def apply(self, shards: Sequence[Shard], backend: Backend) -> list[Shard]:
+        """The same rows and labels, in transformed files.
+
+        Whole files are transformed, so that every split of a corpus shares the work.
+        """
+        derived = [self._derived(shard) for shard in shards]
+        entries = {old.path: new.path.parent for old, new in zip(shards, derived, strict=True)}
+        missing = {shard.path: shard for shard in shards if not entries[shard.path].exists()}
+        if missing:
+            write = partial(self._write, entries)
+            list(backend.map_shards(write, list(missing.values()), self.doing))
+        return derived
+
+    def _derived(self, shard: Shard) -> Shard:
+        checksum = digest(shard.checksum, self.key)
+        path = cache_path("shards", checksum) / "shard.parquet"
+        return replace(shard, path=path, checksum=checksum)
+
+    def _write(self, entries: dict[Path, Path], shard: Shard) -> None:
+        def build(folder: Path) -> None:
+            table = self.transform(shard.read_whole(self.columns))
+            pq.write_table(table, folder / "shard.parquet", write_statistics=False)
+
+        cached(entries[shard.path], build)

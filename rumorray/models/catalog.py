@@ -1,0 +1,50 @@
+"""The models by name: rumorray's own, and those of other packages' entry points."""
+
+from importlib.metadata import EntryPoint, entry_points
+from typing import TYPE_CHECKING, Any
+
+from rumorray.errors import UserError
+
+if TYPE_CHECKING:
+    from rumorray.models.contract import Detector
+
+GROUP = "rumorray.models"
+
+# Imported only when named, so that a model that has no use for torch never loads it.
+_BUILT_IN = {
+    "idmo-sa": "rumorray.models.idmo.detector:IdmoSa",
+    "idmo": "rumorray.models.idmo.detector:Idmo",
+    "svm": "rumorray.models.baselines.svm:Svm",
+}
+
+
+def model_names() -> list[str]:
+    return list(dict.fromkeys([*_BUILT_IN, *sorted(entry_points(group=GROUP).names)]))
+
+
+def find_model(name: str) -> type["Detector[Any, Any]"]:
+    if name not in _BUILT_IN and name not in model_names():
+        raise UserError(f"There is no model {name!r}. The models are {', '.join(model_names())}.")
+    own = _BUILT_IN.get(name)
+    entry = EntryPoint(name, own, GROUP) if own else entry_points(group=GROUP)[name]
+    model: type[Detector[Any, Any]] = entry.load()
+    return model
+
+
+def describe_model(name: str) -> dict[str, Any]:
+    """What a model is, the fields that it reads, and its settings with their defaults."""
+    model = find_model(name)
+    return {
+        "name": name,
+        "summary": (model.__doc__ or "").strip().partition("\n")[0],
+        "needs": list(model.needs),
+        "settings": {
+            setting: {"default": default, "meaning": meaning}
+            for setting, default, meaning in model.settings_type().describe()
+        },
+    }
+
+
+def list_models() -> list[dict[str, Any]]:
+    """Every model's name, summary, needed fields and settings."""
+    return [describe_model(name) for name in model_names()]

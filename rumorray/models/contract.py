@@ -1,0 +1,102 @@
+"""The contract that every detector fulfils."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import numpy as np
+import pyarrow as pa
+from pydantic import Field, model_validator
+
+from rumorray.corpus.corpus import Corpus
+from rumorray.models.backend import Backend
+from rumorray.ragged import Bools, Floats, Ints
+from rumorray.settings import Settings
+
+
+class StopSettings(Settings):
+    """How the stop rule's thresholds are chosen on validation."""
+
+    early_rate: float = Field(0.3, gt=0, le=1)
+    """Each class gets the strictest threshold that keeps its early rate within this."""
+    lowest: float = Field(0.875, gt=0.5, lt=1)
+    """No threshold is lower, however late that makes decisions."""
+    highest: float = Field(0.995, gt=0.5, lt=1)
+    """No threshold is higher, however early the decisions come."""
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.lowest > self.highest:
+            raise ValueError("lowest must not be above highest")
+        return self
+
+
+class DetectorSettings(Settings):
+    """The settings that every model has. A model adds its own, each with a default."""
+
+    stop: StopSettings = StopSettings()
+
+    def check(self, local: bool, gpu: bool) -> None:
+        """Refuse to train with these settings here, or in this way."""
+
+
+Config = TypeVar("Config", bound=DetectorSettings)
+State = TypeVar("State")
+
+# JSON-ready evidence for one verdict, by kind. `words` is [{"word", "weight"}] over the source.
+Explanation = dict[str, Any]
+
+
+class Detector(ABC, Generic[Config, State]):
+    """A model that reads a cascade post by post, and gives class logits at any point.
+
+    Offline scoring is `start` and one `advance`; live scoring is many. Class 0 is the benign one.
+    """
+
+    settings_type: ClassVar[type[DetectorSettings]]
+    needs: ClassVar[tuple[str, ...]]
+    """The columns that it reads, such as `text` and `reposts.text`. It is given no others."""
+
+    def __init__(self, settings: Config, classes: int, seed: int) -> None:
+        self.settings = settings
+        self.classes = classes
+        self.seed = seed
+
+    def prepare(self, train: Corpus, validation: Corpus, backend: Backend) -> object:
+        """Do the part of `fit` that is cached, if there is one."""
+        return None
+
+    @abstractmethod
+    def fit(self, train: Corpus, validation: Corpus, backend: Backend) -> None:
+        """Learn from `train` alone. `validation` is only for choosing among what was learnt."""
+
+    @abstractmethod
+    def start(self, sources: pa.Table) -> list[State]:
+        """Each cascade's state after its source."""
+
+    @abstractmethod
+    def advance(
+        self, states: Sequence[State], reposts: pa.ListArray, cuts: Sequence[Ints]
+    ) -> tuple[list[Floats], list[State]]:
+        """Read each cascade's next reposts, and leave the states that were passed as they were.
+
+        `cuts[i]` counts into `reposts[i]`, ascending; 0 is before the first of them. Gives each
+        cascade's logits [cuts, classes], and its state after all of these reposts.
+        """
+
+    def knows(self, sources: pa.Table) -> Bools:
+        """Whether each source has a word that the detector knows."""
+        return np.ones(len(sources), bool)
+
+    @abstractmethod
+    def explain(self, cascades: pa.Table) -> list[Explanation]:
+        """What weighed in each cascade's score."""
+
+    @abstractmethod
+    def save(self, folder: Path) -> None:
+        """Write what was learnt into an empty folder, as data and never as a pickle."""
+
+    @abstractmethod
+    def load(self, folder: Path) -> Self:
+        """Take up what `save` wrote, in place of fitting."""

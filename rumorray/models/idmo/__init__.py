@@ -1,0 +1,1 @@
+"""IDMO and IDMO-SA: interval detection with a multi-objective loss (Wan et al. 2023)."""

@@ -1,0 +1,110 @@
+"""The CNN, the spatial attention and the GRU, each over ragged input."""
+
+from collections.abc import Callable
+from itertools import groupby
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import embedding_bag, pad
+
+from rumorray.models.idmo.batch import Texts
+from rumorray.models.segments import Segments
+from rumorray.ragged import Ints, offsets_of, owners_of, pack, spans
+
+_ATTENTION_KERNEL = 7
+# On a CPU, a feature map of this many tokens stays in the cache between being made and pooled.
+_TOKENS_AT_ONCE = {"cpu": 2048, "cuda": 1 << 20}
+
+
+class TextCnn(nn.Module):
+    """A convolution over frozen word vectors (equation 6).
+
+    A word that stands a thousand times in a batch is multiplied with the kernel once, into a
+    table. The convolution at a token is then the sum of one row of it for each tap.
+    """
+
+    def __init__(self, vectors: Tensor, channels: int, kernel: int) -> None:
+        super().__init__()
+        size = vectors.shape[1]
+        # Unit vectors, scaled so that each coordinate has variance 1. They are saved apart.
+        self.vectors = nn.Buffer(vectors * size**0.5, persistent=False)
+        self.taps = nn.Linear(size, kernel * channels, bias=False)
+        self.bias = nn.Parameter(torch.zeros(channels))
+
+    def forward(self, texts: Texts, pooled: bool) -> Tensor:
+        """The feature map [tokens, channels], or its maximum (equation 7) [texts, channels].
+
+        Only the token that wins a maximum has a gradient. So training finds the winners without
+        autograd, and computes the convolution again for them alone.
+        """
+        table, tokens = self._table(texts), texts.tokens
+        if not pooled:
+            return (embedding_bag(texts.windows, table, mode="sum") + self.bias).relu()
+        if not torch.is_grad_enabled():
+            return (_by_text(Segments.max, table, texts) + self.bias).relu()
+        winners = tokens.starts[:, None] + _by_text(Segments.argmax_, table.detach(), texts)
+        taps = [table.gather(0, rows.take(winners)) for rows in texts.windows.T.contiguous()]
+        return sum(taps, self.bias).relu()
+
+    def _table(self, texts: Texts) -> Tensor:
+        """Row `word * kernel + tap` is what the word adds there. A last word of zeros follows."""
+        table: Tensor = self.taps(pad(self.vectors[texts.words], (0, 0, 0, 1)))
+        return table.view(-1, len(self.bias))
+
+
+class SpatialAttention(nn.Module):
+    """A weight for each word, from the largest and the mean feature around it (equation 9)."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.convolution = nn.Conv1d(2, 1, _ATTENTION_KERNEL, padding="same")
+
+    def forward(self, features: Tensor, tokens: Segments) -> Tensor:
+        """[tokens, channels] to [tokens]. The texts lie in one line, with gaps between them."""
+        gap = _ATTENTION_KERNEL // 2
+        at = torch.arange(len(features), device=features.device) + tokens.owners * gap
+        pooled = torch.stack([features.amax(dim=1), features.mean(dim=1)])  # [2, tokens]
+        line = features.new_zeros(2, len(features) + (len(tokens) + 1) * gap)
+        scores: Tensor = self.convolution(line.index_copy(1, at, pooled))
+        return scores[0, at].sigmoid()
+
+
+class RaggedGru(nn.Module):
+    """torch's GRU over sequences of unequal length."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.gru = nn.GRU(size, size)
+
+    def forward(self, inputs: Tensor, lengths: Ints, initial: Tensor) -> Tensor:
+        """The states [sequences + inputs, size]: each sequence's initial one, then one a step.
+
+        Each stretch of time in which no sequence ends is a dense block. A PackedSequence would do
+        the same work, but its backward pass on a CPU takes time quadratic in the length.
+        """
+        longest_first = np.argsort(-lengths, kind="stable")
+        running = len(lengths) - np.bincount(lengths).cumsum()[:-1]  # sequences at each time
+        time, sequence = owners_of(running), longest_first[spans(0, running)]
+        blocks = [(len(list(times)), int(width)) for width, times in groupby(running)]
+
+        states = [initial]
+        hidden = initial[longest_first][None]
+        by_time = inputs[offsets_of(lengths)[sequence] + time]
+        parts = by_time.split([length * width for length, width in blocks]) if blocks else ()
+        for part, (length, width) in zip(parts, blocks, strict=True):
+            output, hidden = self.gru(part.view(length, width, -1), hidden[:, :width].contiguous())
+            states.append(output.flatten(0, 1))
+        firsts = offsets_of(lengths + 1)[:-1]
+        return torch.cat(states)[np.argsort(np.append(firsts, firsts[sequence] + 1 + time))]
+
+
+def _by_text(reduce: Callable[[Segments, Tensor], Tensor], table: Tensor, texts: Texts) -> Tensor:
+    """Reduce the convolution over each text, a few texts at a time."""
+    sizes, parts = texts.tokens.sizes, []
+    bounds = offsets_of(sizes)
+    for some in list(pack(sizes, _TOKENS_AT_ONCE[table.device.type], len(sizes))) or [slice(0, 0)]:
+        rows = slice(int(bounds[some.start]), int(bounds[some.stop]))
+        responses = embedding_bag(texts.windows[rows], table, mode="sum")
+        parts.append(reduce(texts.tokens.part(some, rows), responses))
+    return torch.cat(parts)

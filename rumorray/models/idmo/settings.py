@@ -1,0 +1,68 @@
+"""The settings of IDMO and IDMO-SA."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from rumorray.errors import UserError
+from rumorray.models.encoding import TextSettings
+from rumorray.models.network import NetworkSettings
+
+_Share = Annotated[float, Field(ge=0, le=1)]
+_Three = tuple[_Share, _Share, _Share]
+_BOUNDS = (0.5, 0.05, 0.1)
+
+
+class IdmoSettings(NetworkSettings):
+    text: TextSettings = TextSettings()
+    hidden: int = Field(128, ge=1)
+    """Channels of the CNN, and the size of the GRU."""
+    kernel: int = Field(3, ge=1)
+    """Words in the CNN's window; an odd number."""
+    step: int = Field(10, ge=1)
+    """Reposts in a step of the GRU."""
+    dropout: float = Field(0.45, ge=0, lt=1)
+    """Share of the classifier's inputs that training hides."""
+    source_dropout: float = Field(0.5, ge=0, lt=1)
+    """Share of cascades whose source training hides, so that the GRU has to learn."""
+    alpha: float = Field(0.8, gt=0.5, lt=1)
+    """α: the interval starts no sooner than where the true class's probability passes this."""
+    interval: int = Field(100, ge=1)
+    """The interval's length, in reposts."""
+    outside: float = Field(0.5, ge=0, le=1)
+    """Share of the focal loss that is taken over the whole cascade. The paper's is 0."""
+    gamma: float = Field(2, ge=0)
+    """γ of the focal loss."""
+    epsilon: float = Field(1, gt=0, le=5)
+    """ε of the stability loss."""
+    weights: _Three | None = None
+    """λ for accuracy, stability and earliness, adding up to 1. Null solves for it at each step."""
+    bounds: _Three = _BOUNDS
+    """The least weight that the solver may give to each of the three."""
+
+    @field_validator("kernel")
+    @classmethod
+    def _odd(cls, kernel: int) -> int:
+        if kernel % 2 == 0:
+            raise ValueError("must be odd, so that a window has a middle word")
+        return kernel
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if sum(self.bounds) > 1 + 1e-9:
+            raise ValueError("bounds must not add up to more than 1")
+        if self.weights and abs(sum(self.weights) - 1) > 0.011:  # lets .33 stand for a third
+            raise ValueError("weights must add up to 1")
+        if self.weights and self.bounds != _BOUNDS:
+            raise ValueError("bounds are for the solver, which fixed weights turn off; set one")
+        if self.strategy == "zero3" and not self.weights:
+            raise ValueError(
+                "the λ solver does not run under ZeRO stage 3; set strategy=zero2, or fix λ "
+                "with weights=[0.5,0.3,0.2]"
+            )
+        return self
+
+    def check(self, local: bool, gpu: bool) -> None:
+        super().check(local, gpu)
+        if (file := self.text.vectors.file) and not file.is_file():
+            raise UserError(f"The setting text.vectors.file names {file}, which is not a file.")

@@ -1,0 +1,105 @@
+"""What a neural model hands to the training loop."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+import pyarrow as pa
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from rumorray.corpus.corpus import Shard
+from rumorray.errors import UserError
+from rumorray.models.contract import DetectorSettings
+from rumorray.ragged import Ints
+
+Weights = dict[str, Tensor]
+
+
+class NetworkSettings(DetectorSettings):
+    """The settings of the training loop, which every neural model has."""
+
+    epochs: int = Field(30, ge=1)
+    """The most passes over the training split."""
+    patience: int = Field(5, ge=1)
+    """Stop after this many epochs without a better validation loss."""
+    batch_size: int = Field(32, ge=1)
+    """Cascades in a step, over all workers together."""
+    batch_posts: int = Field(50_000, ge=1)
+    """Posts in a step. Training reads no more than this of one cascade."""
+    learning_rate: float = Field(2e-3, gt=0)
+    """Adam's step size."""
+    l2: float = Field(6e-5, ge=0)
+    """Weight decay."""
+    max_gradient_norm: float = Field(1.0, gt=0)
+    """Longer gradients are cut to this length."""
+    averaging: float = Field(0.5, ge=0, lt=1)
+    """What is validated and kept is a running mean of epochs, with this share for the past."""
+    strategy: Literal["ddp", "zero1", "zero2", "zero3"] = "ddp"
+    """Plain data-parallel, or a stage of DeepSpeed ZeRO."""
+
+    def check(self, local: bool, gpu: bool) -> None:
+        if self.strategy != "ddp" and local:
+            raise UserError("DeepSpeed runs on Ray's workers. Drop --local, or set strategy=ddp.")
+        if self.strategy != "ddp" and not find_spec("deepspeed"):
+            raise UserError("DeepSpeed is not installed. Install rumorray's `deepspeed` extra.")
+        if gpu and local and not torch.cuda.is_available():
+            raise UserError("torch finds no CUDA device on this machine. Drop --gpu.")
+
+
+class Tensors:
+    """A dataclass whose tensors, nested ones included, move to a device together."""
+
+    def to(self, device: torch.device) -> Self:
+        fields = vars(self).items()
+        moved = {name: part.to(device) if hasattr(part, "to") else part for name, part in fields}
+        return type(self)(**moved)
+
+
+@dataclass(frozen=True)
+class Batch(Tensors):
+    """The input of a step. A network's own batch adds its fields."""
+
+    labels: Tensor  # [cascades]
+
+
+class Objectives(NamedTuple):
+    """A batch's losses, and the representation that they are all computed from."""
+
+    losses: Tensor  # [cascades, objectives]
+    shared: Tensor  # any shape; no element of it may belong to two cascades
+
+
+class Network(nn.Module, ABC):
+    """A module that knows its objectives, and nothing of optimisers or workers."""
+
+    objective_names: ClassVar[tuple[str, ...]]
+
+    @abstractmethod
+    def forward(self, batch: Any, weights: Tensor) -> Objectives:
+        """The training losses. `weights` is the latest λ, for objectives that depend on it."""
+
+    @abstractmethod
+    def validation_loss(self, batch: Any) -> Tensor:
+        """The loss [cascades] by which epochs are compared."""
+
+
+@dataclass(frozen=True)
+class NetworkTask:
+    """One training. Everything in it can be pickled and sent to a worker."""
+
+    build: Callable[[], Network]
+    collate: Callable[[pa.Table, Ints], Batch]
+    """Rows of the shards and their classes, as a batch."""
+    train: Sequence[Shard]
+    """Shards of any columns. One named `reposts` counts towards a batch's budget of posts."""
+    validation: Sequence[Shard]
+    settings: NetworkSettings
+    seed: int
+    weights: tuple[float, ...] | None = (1.0,)
+    """λ, the weight of each objective, or None to solve for it at every step."""
+    bounds: tuple[float, ...] = (0.0,)
+    """The least weight that the solver may give each objective."""

@@ -1,0 +1,1 @@
+"""The folder that one training writes, and reading it back."""

@@ -1,0 +1,139 @@
+"""A run: everything that one training made, as data in one folder."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import yaml
+from pydantic import BaseModel
+from safetensors import SafetensorError
+
+from rumorray.corpus.corpus import Corpus
+from rumorray.corpus.labels import Classes
+from rumorray.corpus.readers import Data, read
+from rumorray.corpus.record import to_tables
+from rumorray.corpus.splits import Split
+from rumorray.errors import UserError
+from rumorray.models.catalog import find_model
+from rumorray.ragged import Bools
+from rumorray.scoring.calibration import Calibration
+from rumorray.scoring.scorer import Prediction, Scorer
+from rumorray.scoring.stop import StopRule
+from rumorray.settings import read_settings
+from rumorray.storage import digest, read_manifest
+
+FORMAT_VERSION = 1
+MANIFEST = "run.json"
+
+
+class RunManifest(BaseModel):
+    """What run.json holds."""
+
+    format_version: int = FORMAT_VERSION
+    model: str
+    seed: int
+    classes: Classes
+    calibration: Calibration | None
+    stop: StopRule
+
+
+@dataclass(frozen=True)
+class Run:
+    """A trained detector, ready to score."""
+
+    folder: Path
+    classes: Classes
+    scorer: Scorer
+
+    def __repr__(self) -> str:
+        return f"Run({self.scorer.model!r}, {str(self.folder)!r})"
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        """What the training measured, with its figures on the test split under `test`."""
+        metrics: dict[str, Any] = json.loads((self.folder / "metrics.json").read_bytes())
+        return metrics
+
+    def predict(
+        self, records: Data, *, explain: bool = False, timezone: str | None = None
+    ) -> list[Prediction]:
+        """A prediction for each record, or each cascade of a corpus or a path, in their order."""
+        return list(self.stream(records, explain=explain, timezone=timezone))
+
+    def stream(
+        self, records: Data, *, explain: bool = False, timezone: str | None = None
+    ) -> Iterator[Prediction]:
+        """As `predict`, but holding only one shard at a time."""
+        if isinstance(records, str | os.PathLike | Corpus):
+            tables = (shard.read() for shard in read(records, timezone=timezone).shards)
+        else:
+            tables = to_tables([records] if isinstance(records, Mapping) else records, timezone)
+        for cascades in tables:
+            yield from self.scorer.predict(cascades, explain)
+
+    def has_seen(self, corpus: Corpus) -> Bools:
+        """Which cascades this run trained or validated on."""
+        split = pq.ParquetFile(self.folder / "split.parquet").read().to_pydict()
+        parts = zip(split["fingerprint"], split["part"], strict=True)
+        seen = {fingerprint for fingerprint, part in parts if part != "test"}
+        return np.array([fingerprint in seen for fingerprint in _fingerprints(corpus)])
+
+
+def load(run: str | os.PathLike[str]) -> Run:
+    """Open a run. This starts no Ray, and unpickles nothing."""
+    folder = Path(run).expanduser().absolute()
+    if not (folder / MANIFEST).is_file():
+        what = f"has no {MANIFEST}" if folder.exists() else "does not exist"
+        raise UserError(f"{run} {what}. RUN is the folder that `rumorray train --out` wrote.")
+    manifest = read_manifest(folder / MANIFEST, RunManifest, FORMAT_VERSION)
+    model, names = find_model(manifest.model), manifest.classes.names
+    try:
+        settings = model.settings_type.resolve(read_settings(folder / "config.yaml"))
+        detector = model(settings, len(names), manifest.seed).load(folder / "detector")
+    except (OSError, SafetensorError, pa.ArrowInvalid) as error:
+        raise UserError(f"{run} is damaged ({error}). Copy the whole run again.") from None
+    scorer = Scorer(manifest.model, names, detector, manifest.calibration, manifest.stop)
+    return Run(folder, manifest.classes, scorer)
+
+
+def save(run: Run, split: Split, metrics: dict[str, Any]) -> None:
+    """Write a run into its folder."""
+    scorer, detector = run.scorer, run.scorer.detector
+    (run.folder / "detector").mkdir()
+    detector.save(run.folder / "detector")
+    manifest = RunManifest(
+        model=scorer.model,
+        seed=detector.seed,
+        classes=run.classes,
+        calibration=scorer.calibration,
+        stop=scorer.stop,
+    )
+    config = detector.settings.model_dump(mode="json")
+    for name, text in {
+        MANIFEST: manifest.model_dump_json(indent=1),
+        "config.yaml": yaml.safe_dump(config, sort_keys=False, allow_unicode=True),
+        "metrics.json": json.dumps(metrics, indent=1, ensure_ascii=False),
+    }.items():
+        (run.folder / name).write_text(text, "utf-8")
+
+    parts = (
+        pa.table({"id": ids, "part": [name] * len(ids), "fingerprint": _fingerprints(part)})
+        for (name, part), ids in zip(split.parts.items(), split.ids().values(), strict=True)
+    )
+    pq.write_table(pa.concat_tables(parts), run.folder / "split.parquet")
+
+
+def _fingerprints(corpus: Corpus) -> list[str]:
+    """A cascade is known by its source's text and time: ids repeat across files, and change."""
+    sources = corpus.read(["id", "text", "time"])
+    columns = sources["id"], sources["text"], sources["time"].cast(pa.int64())
+    return [
+        digest(text, str(time)) if text else digest(cascade_id, "", str(time))
+        for cascade_id, text, time in zip(*(part.to_pylist() for part in columns), strict=True)
+    ]

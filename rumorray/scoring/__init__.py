@@ -1,0 +1,1 @@
+"""From any detector's logits to probabilities, decisions and triage."""

@@ -1,0 +1,58 @@
+"""The stop rule: when a trace is confident enough to decide, and what to do with a cascade now."""
+
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import BaseModel
+from scipy.special import expit, logit
+
+from rumorray.models.contract import StopSettings
+from rumorray.ragged import Floats, Ints
+from rumorray.scoring.trace import Traces
+
+Triage = Literal["warn", "track", "uncertain"]
+
+UNDECIDED = -1
+_CANDIDATES = 200
+
+
+class StopRule(BaseModel):
+    """A threshold for each class's probability. All are above one half, so at most one is met."""
+
+    thresholds: list[float]
+
+    @classmethod
+    def fit(
+        cls, traces: Traces, probabilities: Floats, labels: Ints, settings: StopSettings
+    ) -> Self:
+        """For each class, the strictest threshold at which its cascades are told early enough.
+
+        Stricter thresholds make fewer mistakes, and a few hundred cascades measure earliness far
+        more surely than they measure a rate of mistakes. A lone post counts as early if it is
+        decided at all.
+        """
+        candidates = expit(np.linspace(*logit([settings.lowest, settings.highest]), _CANDIDATES))
+        rows = np.arange(len(labels))
+        best_so_far = np.maximum.accumulate(probabilities[rows, :, labels] * traces.reached, axis=1)
+        share_read = traces.read / np.maximum(traces.reposts, 1)[:, None]
+        thresholds = np.full(probabilities.shape[2], settings.lowest)
+        for candidate in candidates[1:]:
+            passed = (best_so_far >= candidate) & traces.known[:, None]
+            lateness = np.where(passed[:, -1], share_read[rows, passed.argmax(axis=1)], 1)
+            early_rates = np.bincount(labels, lateness) / np.bincount(labels)
+            thresholds[early_rates <= settings.early_rate] = min(candidate, settings.highest)
+        return cls(thresholds=thresholds.tolist())
+
+    def decide(self, traces: Traces, probabilities: Floats) -> Ints:
+        """Each cascade's first confident checkpoint, as a column of its trace, or UNDECIDED."""
+        confident = (probabilities >= self.thresholds).any(axis=2) & traces.reached
+        confident &= traces.known[:, None]
+        return np.where(confident.any(axis=1), confident.argmax(axis=1), UNDECIDED)
+
+    def triage(self, probabilities: Floats, known: bool) -> Triage:
+        """What to do with a cascade whose class probabilities are these."""
+        if known and probabilities[0] >= self.thresholds[0]:
+            return "track"
+        if known and probabilities[1:].sum() >= min(self.thresholds[1:]):
+            return "warn"
+        return "uncertain"

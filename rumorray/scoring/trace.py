@@ -1,0 +1,71 @@
+"""A detector's logits along cascades, from the source alone to the end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+
+from rumorray.corpus.prefixes import checkpoints
+from rumorray.corpus.schema import column, repost_counts
+from rumorray.models.contract import Detector
+from rumorray.ragged import Bools, Floats, Ints, nest, sizes_of
+
+
+@dataclass(frozen=True)
+class Traces:
+    """Logits at the checkpoints. Those past a cascade's end repeat the end, as the last does."""
+
+    logits: Floats  # [cascades, checkpoints, classes]
+    reposts: Ints  # [cascades]
+    known: Bools  # [cascades]: whether the source has a word that the detector knows
+
+    @classmethod
+    def of(cls, detector: Detector[Any, Any], cascades: pa.Table) -> Self:
+        reposts = repost_counts(cascades)
+        cuts = np.minimum(checkpoints(reposts.max()), reposts[:, None])
+        known = detector.knows(needed(cascades, detector.needs))
+        return cls(logits_at(detector, cascades, cuts), reposts, known)
+
+    @classmethod
+    def pool(cls, parts: Sequence[Self]) -> Self:
+        columns = np.arange(max(part.logits.shape[1] for part in parts))
+        return cls(
+            np.concatenate([part.logits.take(columns, axis=1, mode="clip") for part in parts]),
+            np.concatenate([part.reposts for part in parts]),
+            np.concatenate([part.known for part in parts]),
+        )
+
+    @property
+    def read(self) -> Ints:
+        """Reposts read at each point, [cascades, checkpoints]."""
+        return np.minimum(checkpoints(self.reposts.max()), self.reposts[:, None])
+
+    @property
+    def reached(self) -> Bools:
+        """Which points are checkpoints that the cascade has come to, [cascades, checkpoints]."""
+        return checkpoints(self.reposts.max()) <= self.reposts[:, None]
+
+
+def logits_at(detector: Detector[Any, Any], cascades: pa.Table, cuts: Ints) -> Floats:
+    """Logits [cascades, cuts, classes] at ascending cuts [cascades, cuts], each scored once."""
+    visible = needed(cascades, detector.needs)
+    fresh = np.diff(cuts, axis=1, prepend=-1) > 0
+    states = detector.start(visible.drop_columns("reposts"))
+    distinct = [row[new] for row, new in zip(cuts, fresh, strict=True)]
+    logits, _ = detector.advance(states, column(visible, "reposts"), distinct)
+    return np.concatenate(logits).astype(np.float64)[fresh.cumsum().reshape(cuts.shape) - 1]
+
+
+def needed(cascades: pa.Table, needs: Sequence[str]) -> pa.Table:
+    """The fields that a detector declares, so that no label or id reaches it by accident."""
+    reposts = column(cascades, "reposts")
+    if "reposts" not in needs:
+        flat = reposts.flatten()
+        names = [name.removeprefix("reposts.") for name in needs if name.startswith("reposts.")]
+        fields = [flat.field(name) for name in names]
+        kept = pa.StructArray.from_arrays(fields, names) if names else pa.nulls(len(flat))
+        reposts = nest(kept, sizes_of(reposts))
+    own = [name for name in needs if not name.startswith("reposts")]
+    return cascades.select(own).append_column("reposts", reposts)

@@ -1,0 +1,1 @@
+"""The one torch loop, the λ solver and DeepSpeed. Nothing here knows Ray."""

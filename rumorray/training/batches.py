@@ -1,0 +1,73 @@
+"""Batches that are the same for any number of workers, each of which takes a slice."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from rumorray.corpus.corpus import Shard
+from rumorray.corpus.prefixes import prefixes
+from rumorray.corpus.schema import repost_counts
+from rumorray.models.network import Batch, NetworkTask
+from rumorray.ragged import Ints, pack
+
+# Shards are shuffled, and then the cascades of this many at a time, which bounds memory.
+_SHARDS_AT_ONCE = 32
+
+
+@dataclass(frozen=True)
+class Slice:
+    """One rank's part of a batch."""
+
+    batch: Batch
+    cascades: int  # in the whole batch
+    counts: bool  # False for a stand-in, on a rank for which the batch had no cascade left
+
+
+@dataclass(frozen=True)
+class _Window:
+    shards: frozenset[Shard]
+    table: pa.Table
+    labels: Ints
+    posts: Ints
+
+
+class Batches:
+    """Every rank walks the same batches, so all take equally many steps and no row is dropped."""
+
+    def __init__(self, shards: Sequence[Shard], task: NetworkTask, rank: int, ranks: int) -> None:
+        self.shards, self.task, self.rank, self.ranks = shards, task, rank, ranks
+        self.cascades = sum(len(shard.rows) for shard in shards)
+        self._window: _Window | None = None
+
+    def epoch(self, number: int) -> Iterator[Slice]:
+        settings = self.task.settings
+        rng = np.random.default_rng([self.task.seed, number])
+        shard_order = rng.permutation(len(self.shards))
+        for start in range(0, len(shard_order), _SHARDS_AT_ONCE):
+            window = self._load(sorted(shard_order[start : start + _SHARDS_AT_ONCE]))
+            order = rng.permutation(len(window.labels))
+            for span in pack(window.posts[order], settings.batch_posts, settings.batch_size):
+                yield self._slice(window, order[span])
+
+    def _slice(self, window: _Window, rows: Ints) -> Slice:
+        # Dealt largest first and back and forth, so that ranks have about equally many posts.
+        rows = rows[np.argsort(-window.posts[rows], kind="stable")]
+        turn = np.arange(len(rows)) % (2 * self.ranks)
+        mine = rows[np.minimum(turn, 2 * self.ranks - 1 - turn) == self.rank]
+        taken = mine if len(mine) else rows[-1:]
+        batch = self.task.collate(window.table.take(taken), window.labels[taken])
+        return Slice(batch, len(rows), counts=len(mine) > 0)
+
+    def _load(self, indexes: list[int]) -> _Window:
+        shards = [self.shards[index] for index in indexes]
+        if self._window is None or self._window.shards != frozenset(shards):
+            table = pa.concat_tables(shard.read() for shard in shards).combine_chunks()
+            posts = np.ones(len(table), np.int64)
+            if "reposts" in table.column_names:
+                table = prefixes(table, self.task.settings.batch_posts - 1)
+                posts += repost_counts(table)
+            labels = np.concatenate([shard.labels for shard in shards])
+            self._window = _Window(frozenset(shards), table, labels, posts)
+        return self._window

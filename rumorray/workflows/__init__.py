@@ -1,0 +1,1 @@
+"""What users ask for, from data to a result."""

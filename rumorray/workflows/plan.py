@@ -1,0 +1,79 @@
+"""All that is settled and checked before a training's slow work starts."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self, get_args
+
+from rumorray.corpus.corpus import Corpus
+from rumorray.corpus.labels import Classes
+from rumorray.corpus.readers import Data, read
+from rumorray.corpus.splits import Split, SplitKind, split_corpus
+from rumorray.engine.monitor import Monitor
+from rumorray.engine.placement import Placement
+from rumorray.errors import UserError
+from rumorray.models.catalog import find_model
+from rumorray.models.contract import Detector
+from rumorray.settings import read_settings
+
+
+@dataclass(frozen=True)
+class Options:
+    """The keyword arguments of `train` and `prepare`."""
+
+    split: SplitKind = "claim"
+    seed: int = 0
+    workers: int = 1
+    gpu: bool = False
+    local: bool = False
+    config: str | os.PathLike[str] | None = None  # a YAML file of settings
+    settings: Mapping[str, Any] = field(default_factory=dict)  # these override the file's
+    labels: Mapping[str, str] = field(default_factory=dict)  # from a label to a class, or "drop"
+    benign: str | None = None
+    timezone: str | None = None
+    skip_broken: bool = False
+    progress: bool = True
+
+    def __post_init__(self) -> None:
+        if self.split not in get_args(SplitKind):
+            raise UserError(f"The split must be one of {', '.join(get_args(SplitKind))}.")
+        if not 0 <= self.seed < 2**32:
+            raise UserError(f"The seed must be between 0 and {2**32 - 1}.")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """An unfitted detector, the split that it is to learn from, and where."""
+
+    model: str
+    detector: Detector[Any, Any]
+    corpus: Corpus
+    classes: Classes
+    split: Split
+    placement: Placement
+
+    @classmethod
+    def make(cls, model: str, data: Data, options: Options) -> Self:
+        placement = Placement(options.workers, options.gpu, options.local)
+        kind = find_model(model)
+        from_file = read_settings(Path(options.config).expanduser()) if options.config else {}
+        settings = kind.settings_type.resolve(from_file, options.settings)
+        settings.check(options.local, options.gpu)
+        with Monitor(options.progress) as monitor:
+            monitor.announce("Reading and splitting")
+            corpus = read(data, timezone=options.timezone, skip_broken=options.skip_broken)
+            classes = Classes.fit(corpus, options.labels, options.benign)
+            split = split_corpus(classes.apply(corpus), options.split, options.seed, classes.names)
+        detector = kind(settings, len(classes.names), options.seed)
+        return cls(model, detector, corpus, classes, split, placement)
+
+    def describe(self) -> dict[str, Any]:
+        sizes = {name: len(part) for name, part in self.split.parts.items()}
+        unlabelled = len(self.corpus) - sum(sizes.values())
+        return {
+            "model": self.model,
+            "corpus": self.corpus.identity() | {"unlabelled": unlabelled},
+            "split": {"kind": self.split.kind, "checksum": self.split.checksum, **sizes},
+            "seed": self.detector.seed,
+        }
