@@ -27,7 +27,8 @@ def owners_of(sizes: NDArray[Any]) -> Ints:
 def spans(starts: NDArray[Any] | int, sizes: NDArray[Any]) -> Ints:
     """Ranges end to end: starts [7, 1] and sizes [2, 3] give [7, 8, 1, 2, 3]."""
     offsets = offsets_of(sizes)
-    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], sizes)
+    ranges: Ints = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], sizes)
+    return ranges
 
 
 def sizes_of(lists: pa.ListArray) -> Ints:

@@ -16,13 +16,14 @@ def run_job(command: str, model: str) -> None:
     def job() -> None:
         arguments = sys.argv[1:]
         if "--help" not in arguments:
-            arguments += _defaults(command, model, arguments)
+            arguments = with_defaults(command, model, arguments)
         app([command, model, *arguments], prog_name="rumorray")
 
     run_app(job)
 
 
-def _defaults(command: str, model: str, arguments: list[str]) -> list[str]:
+def with_defaults(command: str, model: str, arguments: list[str]) -> list[str]:
+    """The arguments, with `--data` and `--out` added where they are missing."""
     from rumorray.corpus.synthetic import sample
 
     defaults = []
@@ -40,7 +41,7 @@ def _defaults(command: str, model: str, arguments: list[str]) -> list[str]:
                 f"--out {out} would lie in Ray's temporary copy of the working folder. "
                 "Give an absolute path."
             )
-    return defaults
+    return arguments + defaults
 
 
 def _value(option: str, arguments: list[str]) -> str | None:

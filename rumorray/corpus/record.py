@@ -163,7 +163,8 @@ def to_records(cascades: pa.Table) -> list[dict[str, Any]]:
 
 def format_time(time: datetime | None, utc_offset: int | None) -> str | None:
     """An instant in ISO 8601, on the clock that is `utc_offset` seconds ahead of UTC."""
-    return time and time.astimezone(timezone(timedelta(seconds=utc_offset or 0))).isoformat()
+    clock = timezone(timedelta(seconds=utc_offset or 0))
+    return time.astimezone(clock).isoformat() if time else None
 
 
 def parse_zone(name: str | None) -> tzinfo | None:

@@ -7,6 +7,7 @@ Figures measured on it say nothing about real posts.
 
 import os
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -24,7 +25,7 @@ from rumorray.storage import cache_path, cached, publish
 
 Languages = Literal["zh", "en", "mixed"]
 
-SAMPLE_POSTS = 60_000
+_SAMPLE_POSTS, _SAMPLE_MEDIAN = 100_000, 30
 
 _RUMOR_SHARE = 0.45
 _WRONG_LABELS = 0.03
@@ -37,7 +38,7 @@ _FIRST_SECOND, _YEAR = 1_577_836_800, 365 * 86_400  # 2020
 
 def synthesize(
     out: str | os.PathLike[str],
-    posts: int = SAMPLE_POSTS,
+    posts: int,
     *,
     language: Languages = "mixed",
     median_reposts: int = 50,
@@ -57,8 +58,8 @@ def synthesize(
 
 def sample() -> Corpus:
     """The corpus that the demo and the jobs use when they are given none."""
-    folder = cached(cache_path("corpora", "sample"), synthesize)
-    return Corpus.open(folder, "sample")
+    build = partial(synthesize, posts=_SAMPLE_POSTS, median_reposts=_SAMPLE_MEDIAN)
+    return Corpus.open(cached(cache_path("corpora", "sample"), build))
 
 
 def _batches(posts: int, language: Languages, median_reposts: int, seed: int) -> Iterator[pa.Table]:
@@ -154,7 +155,8 @@ class _Writer:
         return pc.binary_join(nest(pa.array(words, pa.string()), lengths), language.space)
 
     def _filler(self, count: int | np.integer) -> np.ndarray:
-        return self.words[np.searchsorted(self.zipf, self.rng.random(count) * self.zipf[-1])]
+        ranks = np.searchsorted(self.zipf, self.rng.random(count) * self.zipf[-1])
+        return np.asarray(self.words[ranks])
 
     def _pick(self, pool: str, count: int) -> list[str]:
         picked: list[str] = self.rng.choice(pool.split("|"), count).tolist()

@@ -69,6 +69,6 @@ ENGLISH = Language(
         "is this real?|source?|fake|this was debunked|not true|any proof?|stop spreading this|"
         "saw this years ago|🤔|I don't believe it"
     ),
-    remarks="lol|👍|great news|thanks for sharing|😢|well said|wow|saved|nice|good to know|❤️|finally",
+    remarks="lol|👍|great news|thanks for sharing|😢|well said|wow|nice|good to know|❤️|finally",
     marks="!|.|!!|?|🚨|https://example.com/a1|@newsdesk|#today",
 )

@@ -3,6 +3,7 @@
 import logging
 import pickle
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import ray
@@ -72,7 +73,7 @@ def _map_on_ray_data(
     numbers = ray.data.range(len(shards), override_num_blocks=len(shards))
     numbers.context.enable_progress_bars = False
     numbers.context.execution_options.preserve_order = True
-    results = numbers.map(_apply, fn_args=(ray.put(function), ray.put(list(shards))))
+    results = numbers.map(partial(_apply, ray.put(function), ray.put(list(shards))))
     for row in results.iter_rows():
         result = pickle.loads(row["result"])
         if isinstance(result, UserError):
@@ -80,7 +81,7 @@ def _map_on_ray_data(
         yield result
 
 
-def _apply(row: dict[str, Any], function: Any, shards: Any) -> dict[str, Any]:
+def _apply(function: Any, shards: Any, row: dict[str, Any]) -> dict[str, Any]:
     try:
         result = ray.get(function)(ray.get(shards)[row["id"]])
     except UserError as error:

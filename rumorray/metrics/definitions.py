@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from rumorray.metrics.outcomes import Outcomes
-from rumorray.ragged import Bools, Floats
+from rumorray.ragged import Bools, Floats, Ints
 
 _ECE_BINS = 15
 
@@ -16,11 +16,11 @@ class UndefinedError(Exception):
 
 
 def accuracy(outcomes: Outcomes) -> Bools:
-    return np.equal(outcomes.at_decision.argmax(axis=1), outcomes.labels)
+    return _right(outcomes.at_decision, outcomes.labels)
 
 
 def accuracy_final(outcomes: Outcomes) -> Bools:
-    return np.equal(outcomes.final.argmax(axis=1), outcomes.labels)
+    return _right(outcomes.final, outcomes.labels)
 
 
 def precision(outcomes: Outcomes) -> Bools:
@@ -72,7 +72,7 @@ def decided(outcomes: Outcomes) -> Bools:
 
 
 def decided_at_source(outcomes: Outcomes) -> Bools:
-    return outcomes.decided & (outcomes.read == 0)
+    return outcomes.decided & (outcomes.read < 1)
 
 
 def median_reposts_to_rumor(outcomes: Outcomes) -> float:
@@ -102,8 +102,13 @@ METRICS: tuple[Callable[[Outcomes], Bools | float], ...] = (
 )
 
 
+def _right(probabilities: Floats, labels: Ints | int) -> Bools:
+    hits: Bools = probabilities.argmax(axis=1) == labels
+    return hits
+
+
 def _flagged(outcomes: Outcomes) -> Bools:
-    return np.greater(outcomes.at_decision.argmax(axis=1), 0)
+    return ~_right(outcomes.at_decision, 0)
 
 
 def _f1(answered: Bools, true: Bools) -> float:

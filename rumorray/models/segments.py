@@ -52,13 +52,13 @@ class Segments(Tensors):
         floor = values.new_full((len(self), values.shape[1]), empty)
         return floor.scatter_reduce_(0, self.owners[:, None].expand_as(values), values, "amax")
 
-    def argmax_(self, values: Tensor) -> Tensor:
-        """The place [segments, channels] of each maximum; 0 if empty. Overwrites finite `values`.
+    def max_and_place_(self, values: Tensor) -> tuple[Tensor, Tensor]:
+        """Each maximum and its place (0 if empty), both [segments, channels]. Spoils `values`.
 
         torch's ragged max is vectorised and its ragged argmax is ten times slower. So each value
-        carries its place in its last bits. Among 128 rows, that can only swap two values that
-        agree to five digits.
+        carries its place in its last seven bits or more, which leaves it five exact digits.
         """
-        low_bits = (1 << int(self.sizes.max(initial=1) - 1).bit_length()) - 1
+        low_bits = (1 << int(self.sizes.max(initial=128) - 1).bit_length()) - 1
         values.view(torch.int32).bitwise_and_(~low_bits).bitwise_or_(self.places.int()[:, None])
-        return self.max(values).view(torch.int32) & low_bits
+        tagged = self.max(values).view(torch.int32)
+        return (tagged & ~low_bits).view(torch.float32), tagged & low_bits

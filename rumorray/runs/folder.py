@@ -70,6 +70,7 @@ class Run:
         self, records: Data, *, explain: bool = False, timezone: str | None = None
     ) -> Iterator[Prediction]:
         """As `predict`, but holding only one shard at a time."""
+        tables: Iterator[pa.Table]
         if isinstance(records, str | os.PathLike | Corpus):
             tables = (shard.read() for shard in read(records, timezone=timezone).shards)
         else:
@@ -88,8 +89,8 @@ class Run:
 def load(run: str | os.PathLike[str]) -> Run:
     """Open a run. This starts no Ray, and unpickles nothing."""
     folder = Path(run).expanduser().absolute()
-    if not (folder / MANIFEST).is_file():
-        what = f"has no {MANIFEST}" if folder.exists() else "does not exist"
+    if not is_run(folder):
+        what = "is not a run" if folder.exists() else "does not exist"
         raise UserError(f"{run} {what}. RUN is the folder that `rumorray train --out` wrote.")
     manifest = read_manifest(folder / MANIFEST, RunManifest, FORMAT_VERSION)
     model, names = find_model(manifest.model), manifest.classes.names
@@ -100,6 +101,10 @@ def load(run: str | os.PathLike[str]) -> Run:
         raise UserError(f"{run} is damaged ({error}). Copy the whole run again.") from None
     scorer = Scorer(manifest.model, names, detector, manifest.calibration, manifest.stop)
     return Run(folder, manifest.classes, scorer)
+
+
+def is_run(folder: Path) -> bool:
+    return (folder / MANIFEST).is_file() and (folder / "detector").is_dir()
 
 
 def save(run: Run, split: Split, metrics: dict[str, Any]) -> None:

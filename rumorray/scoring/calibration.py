@@ -1,7 +1,5 @@
 """Turning logits into probabilities that hold at every length of prefix."""
 
-from typing import Self
-
 import numpy as np
 from pydantic import BaseModel
 from scipy.special import log_softmax, softmax
@@ -23,7 +21,7 @@ class Calibration(BaseModel):
     longest: int
 
     @classmethod
-    def fit(cls, traces: Traces, labels: Ints) -> Self | None:
+    def fit(cls, traces: Traces, labels: Ints) -> "Calibration | None":
         """Maximum likelihood on validation, or None if a class has too few cascades there."""
         from scipy.optimize import minimize
 
@@ -38,7 +36,7 @@ class Calibration(BaseModel):
         distinct = np.diff(read, axis=1, prepend=-1) > 0
         weights = distinct / distinct.sum(axis=1, keepdims=True)  # each cascade counts once
 
-        def unpack(values: Floats) -> Self:
+        def unpack(values: Floats) -> "Calibration":
             first, last = values[2:].reshape(2, classes).tolist()
             return cls(log_scale=tuple(values[:2]), bias=(first, last), longest=int(read.max()))
 

@@ -31,7 +31,9 @@ class StopRule(BaseModel):
         more surely than they measure a rate of mistakes. A lone post counts as early if it is
         decided at all.
         """
-        candidates = expit(np.linspace(*logit([settings.lowest, settings.highest]), _CANDIDATES))
+        candidates = expit(
+            np.linspace(logit(settings.lowest), logit(settings.highest), _CANDIDATES)
+        )
         rows = np.arange(len(labels))
         best_so_far = np.maximum.accumulate(probabilities[rows, :, labels] * traces.reached, axis=1)
         share_read = traces.read / np.maximum(traces.reposts, 1)[:, None]

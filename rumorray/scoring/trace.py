@@ -55,7 +55,7 @@ def logits_at(detector: Detector[Any, Any], cascades: pa.Table, cuts: Ints) -> F
     states = detector.start(visible.drop_columns("reposts"))
     distinct = [row[new] for row, new in zip(cuts, fresh, strict=True)]
     logits, _ = detector.advance(states, column(visible, "reposts"), distinct)
-    return np.concatenate(logits).astype(np.float64)[fresh.cumsum().reshape(cuts.shape) - 1]
+    return np.asarray(np.concatenate(logits)[fresh.cumsum().reshape(cuts.shape) - 1], np.float64)
 
 
 def needed(cascades: pa.Table, needs: Sequence[str]) -> pa.Table:

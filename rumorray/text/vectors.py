@@ -24,8 +24,8 @@ class VectorSettings(Settings):
     """Dimensions of a learnt vector."""
     window: int = Field(5, ge=1)
     """Words on each side that skip-gram predicts."""
-    epochs: int = Field(3, ge=1)
-    """Passes of skip-gram."""
+    epochs: int | None = Field(None, ge=1)
+    """Passes of skip-gram. Null makes 3, and up to 20 over a corpus of under a million words."""
     max_posts: int = Field(2_000_000, ge=1)
     """Skip-gram reads a sample of at most this many distinct posts."""
     deterministic: bool = True
@@ -35,22 +35,25 @@ class VectorSettings(Settings):
 def learn_vectors(words: list[str], posts: Path, settings: VectorSettings, seed: int) -> Vectors:
     """Skip-gram vectors [words, size] from a file of segmented posts, one a line."""
     from gensim.models import Word2Vec
+    from gensim.utils import RULE_DISCARD, RULE_KEEP
 
     known = set(words)
     model = Word2Vec(
         sg=1,
         vector_size=settings.size,
         window=settings.window,
-        epochs=settings.epochs,
         min_count=1,
         seed=seed,
         workers=1 if settings.deterministic else os.cpu_count() or 1,
     )
-    model.build_vocab(corpus_file=str(posts), trim_rule=lambda word, *_: _keep(word in known))
+    model.build_vocab(
+        corpus_file=str(posts),
+        trim_rule=lambda word, *_: RULE_KEEP if word in known else RULE_DISCARD,
+    )
     if model.wv.index_to_key:
-        model.train(
-            corpus_file=str(posts), total_words=model.corpus_total_words, epochs=model.epochs
-        )
+        total = model.corpus_total_words
+        epochs = settings.epochs or int(np.clip(3_000_000 // total, 3, 20))
+        model.train(corpus_file=str(posts), total_words=total, epochs=epochs)
     return _arrange(words, model.wv.key_to_index, model.wv.vectors, seed)
 
 
@@ -74,22 +77,31 @@ def read_vectors(words: list[str], path: Path, seed: int) -> Vectors:
     return _arrange(words, rows, loaded.vectors, seed)
 
 
-def _keep(known: bool) -> int:
-    from gensim.utils import RULE_DISCARD, RULE_KEEP
-
-    return int(RULE_KEEP if known else RULE_DISCARD)
-
-
 def _arrange(words: list[str], rows: dict[str, int], table: Vectors, seed: int) -> Vectors:
-    """Put the table in the vocabulary's order, centred and at unit length.
+    """Put the table in the vocabulary's order, whitened and at unit length.
 
-    Skip-gram leaves rare words short and all pointing one way, which hides them from a CNN.
     A word that the table lacks gets a random direction, so that it can still be told apart.
     """
     found = np.array([rows.get(word, -1) for word in words], np.int64)
     vectors = np.random.default_rng(seed).standard_normal((len(words), table.shape[1]), np.float32)
     if (found >= 0).sum() > 1:
         present = table[found[found >= 0]]
-        vectors[found >= 0] = present - present.mean(0)
-    vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
-    return vectors
+        vectors[found >= 0] = _whiten(_unit(present - present.mean(axis=0)))
+    return _unit(vectors)
+
+
+def _whiten(vectors: Vectors) -> Vectors:
+    """Spread the vectors evenly over their dimensions.
+
+    Skip-gram leaves them bunched in a few, the more so the smaller the corpus, and a CNN is slow
+    to tell such words apart.
+    """
+    exact = vectors.astype(np.float64)
+    variances, axes = np.linalg.eigh(exact.T @ exact)
+    # The floor keeps a dimension that holds only rounding errors from being blown up.
+    spread = np.sqrt(np.maximum(variances, 1e-6 * variances[-1] + 1e-12))
+    return np.asarray(exact @ (axes / spread) @ axes.T, np.float32)
+
+
+def _unit(vectors: Vectors) -> Vectors:
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12))

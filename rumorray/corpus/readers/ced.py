@@ -90,7 +90,7 @@ def _load(path: Path, shape: type) -> Any:
 
 def _source(raw: dict[str, Any], name: str, label: str, findings: Findings) -> dict[str, Any]:
     user = raw["user"] if isinstance(raw.get("user"), dict) else {}
-    record = {key: raw[key] for key in ("text", "time") if key in raw}
+    record: dict[str, Any] = {key: raw[key] for key in ("text", "time") if key in raw}
     if isinstance(raw.get("time"), str) and raw["time"][:3].isalpha():
         try:
             record["time"] = datetime.strptime(raw["time"], "%a %b %d %H:%M:%S %z %Y")

@@ -1,7 +1,8 @@
 """The CNN, the spatial attention and the GRU, each over ragged input."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,7 +15,7 @@ from rumorray.ragged import Ints, offsets_of, owners_of, pack, spans
 
 _ATTENTION_KERNEL = 7
 # On a CPU, a feature map of this many tokens stays in the cache between being made and pooled.
-_TOKENS_AT_ONCE = {"cpu": 2048, "cuda": 1 << 20}
+_TOKENS_AT_ONCE = {"cpu": 4096, "cuda": 1 << 20}
 
 
 class TextCnn(nn.Module):
@@ -33,19 +34,16 @@ class TextCnn(nn.Module):
         self.bias = nn.Parameter(torch.zeros(channels))
 
     def forward(self, texts: Texts, pooled: bool) -> Tensor:
-        """The feature map [tokens, channels], or its maximum (equation 7) [texts, channels].
-
-        Only the token that wins a maximum has a gradient. So training finds the winners without
-        autograd, and computes the convolution again for them alone.
-        """
-        table, tokens = self._table(texts), texts.tokens
+        """The feature map [tokens, channels], or its maximum (equation 7) [texts, channels]."""
+        table = self._table(texts)
+        responses: Tensor
         if not pooled:
-            return (embedding_bag(texts.windows, table, mode="sum") + self.bias).relu()
-        if not torch.is_grad_enabled():
-            return (_by_text(Segments.max, table, texts) + self.bias).relu()
-        winners = tokens.starts[:, None] + _by_text(Segments.argmax_, table.detach(), texts)
-        taps = [table.gather(0, rows.take(winners)) for rows in texts.windows.T.contiguous()]
-        return sum(taps, self.bias).relu()
+            responses = embedding_bag(texts.windows, table, mode="sum")
+        elif torch.is_grad_enabled():
+            responses = _StrongestResponse.apply(table, texts)  # type: ignore[no-untyped-call]
+        else:
+            responses = torch.cat([some.max(found) for some, _, found in _responses(table, texts)])
+        return (responses + self.bias).relu()
 
     def _table(self, texts: Texts) -> Tensor:
         """Row `word * kernel + tap` is what the word adds there. A last word of zeros follows."""
@@ -70,41 +68,67 @@ class SpatialAttention(nn.Module):
         return scores[0, at].sigmoid()
 
 
-class RaggedGru(nn.Module):
-    """torch's GRU over sequences of unequal length."""
+class RaggedGru(nn.GRU):
+    """torch's GRU over sequences of unequal length.
+
+    Each stretch of time in which no sequence ends is one dense block. A PackedSequence would do
+    the same work, but its backward pass on a CPU takes time quadratic in the length. It is a
+    subclass because under ZeRO stage 3 every rank must call each module equally often.
+    """
 
     def __init__(self, size: int) -> None:
-        super().__init__()
-        self.gru = nn.GRU(size, size)
+        super().__init__(size, size)
 
-    def forward(self, inputs: Tensor, lengths: Ints, initial: Tensor) -> Tensor:
-        """The states [sequences + inputs, size]: each sequence's initial one, then one a step.
-
-        Each stretch of time in which no sequence ends is a dense block. A PackedSequence would do
-        the same work, but its backward pass on a CPU takes time quadratic in the length.
-        """
+    def forward(self, inputs: Tensor, lengths: Ints, initial: Tensor) -> Tensor:  # type: ignore[override]
+        """The states [sequences + inputs, size]: each sequence's initial one, then one a step."""
+        if not len(inputs):
+            # A step of no rows: ranks wait for each other's gradient of every parameter.
+            return torch.cat([initial, super().forward(inputs[None])[0][0]])
         longest_first = np.argsort(-lengths, kind="stable")
         running = len(lengths) - np.bincount(lengths).cumsum()[:-1]  # sequences at each time
         time, sequence = owners_of(running), longest_first[spans(0, running)]
         blocks = [(len(list(times)), int(width)) for width, times in groupby(running)]
-
-        states = [initial]
-        hidden = initial[longest_first][None]
         by_time = inputs[offsets_of(lengths)[sequence] + time]
-        parts = by_time.split([length * width for length, width in blocks]) if blocks else ()
+
+        states, hidden = [initial], initial[longest_first][None]
+        parts = by_time.split([length * width for length, width in blocks])
         for part, (length, width) in zip(parts, blocks, strict=True):
-            output, hidden = self.gru(part.view(length, width, -1), hidden[:, :width].contiguous())
+            output, hidden = super().forward(part.view(length, width, -1), hidden[:, :width])
             states.append(output.flatten(0, 1))
         firsts = offsets_of(lengths + 1)[:-1]
         return torch.cat(states)[np.argsort(np.append(firsts, firsts[sequence] + 1 + time))]
 
 
-def _by_text(reduce: Callable[[Segments, Tensor], Tensor], table: Tensor, texts: Texts) -> Tensor:
-    """Reduce the convolution over each text, a few texts at a time."""
-    sizes, parts = texts.tokens.sizes, []
+class _StrongestResponse(torch.autograd.Function):
+    """Convolution and max pooling as one operation, which never holds the whole feature map.
+
+    Only the token that wins a maximum has a gradient, so the winners are all that it keeps.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, texts: Texts) -> Tensor:
+        ctx.shape, ctx.winners, maxima = table.shape, [], []
+        for some, windows, found in _responses(table, texts):
+            strongest, places = some.max_and_place_(found)
+            maxima.append(strongest)
+            ctx.winners.append((windows, some.starts[:, None] + places))
+        return torch.cat(maxima)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        of_table = gradient.new_zeros(ctx.shape)
+        parts = gradient.split([len(winners) for _, winners in ctx.winners])
+        for (windows, winners), part in zip(ctx.winners, parts, strict=True):
+            for rows in windows.T.contiguous():
+                of_table.scatter_add_(0, rows.take(winners), part)
+        return of_table, None
+
+
+def _responses(table: Tensor, texts: Texts) -> Iterator[tuple[Segments, Tensor, Tensor]]:
+    """A few texts at a time: their segments, their windows and the convolution over those."""
+    sizes = texts.tokens.sizes
     bounds = offsets_of(sizes)
     for some in list(pack(sizes, _TOKENS_AT_ONCE[table.device.type], len(sizes))) or [slice(0, 0)]:
         rows = slice(int(bounds[some.start]), int(bounds[some.stop]))
-        responses = embedding_bag(texts.windows[rows], table, mode="sum")
-        parts.append(reduce(texts.tokens.part(some, rows), responses))
-    return torch.cat(parts)
+        windows = texts.windows[rows]
+        yield texts.tokens.part(some, rows), windows, embedding_bag(windows, table, mode="sum")

@@ -34,7 +34,7 @@ class IdmoNetwork(Network):
         return Objectives(objectives.objectives(logits, batch, weights, self.settings), joined)
 
     def validation_loss(self, batch: CascadeBatch) -> Tensor:
-        """Log loss along the trace, with the points weighted about as the checkpoints are spaced."""
+        """Log loss along the trace, with points weighted about as the checkpoints are spaced."""
         margin = objectives.true_margin(self.classifier(self._join(batch)), batch)
         density = 1 / batch.read.clamp(min=50)
         return -batch.points.sum(density * logsigmoid(margin)) / batch.points.sum(density)
@@ -55,7 +55,7 @@ class IdmoNetwork(Network):
         members = features.detach().index_select(0, groups.members)
         if not torch.is_grad_enabled():
             return groups.segments.max(members, empty=0)
-        winners = groups.segments.starts[:, None] + groups.segments.argmax_(members)
+        winners = groups.segments.starts[:, None] + groups.segments.max_and_place_(members)[1]
         # A group without words takes a row of zeros.
         worded = groups.segments.sum(torch.ones_like(groups.members))[:, None] > 0
         texts = torch.where(worded, pad(groups.members, (0, 1))[winners], len(features))

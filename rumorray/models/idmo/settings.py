@@ -23,7 +23,7 @@ class IdmoSettings(NetworkSettings):
     """Reposts in a step of the GRU."""
     dropout: float = Field(0.45, ge=0, lt=1)
     """Share of the classifier's inputs that training hides."""
-    source_dropout: float = Field(0.5, ge=0, lt=1)
+    source_dropout: float = Field(0.3, ge=0, lt=1)
     """Share of cascades whose source training hides, so that the GRU has to learn."""
     alpha: float = Field(0.8, gt=0.5, lt=1)
     """α: the interval starts no sooner than where the true class's probability passes this."""

@@ -1,0 +1,59 @@
+"""A private cache, a small corpus, two trained runs and one Ray for the whole suite."""
+
+import json
+import os
+
+import pytest
+
+import rumorray
+from rumorray.engine.cluster import ray_session
+from tests.sizes import SMALL
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_environment(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("RES_OPTIONS", "attempts:0")  # torch would look 127.0.0.1 up in the DNS
+        for name in [name for name in os.environ if name.startswith(("RAY_", "RUMORRAY_"))]:
+            patch.delenv(name)
+        yield
+
+
+@pytest.fixture(scope="session")
+def shared_ray(private_environment):
+    with ray_session(workers=2):
+        yield
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    return rumorray.synthesize(tmp_path_factory.mktemp("data") / "small", 12_000, median_reposts=15)
+
+
+@pytest.fixture(scope="session")
+def records(corpus):
+    return list(corpus)
+
+
+@pytest.fixture(scope="session")
+def svm_run(corpus, tmp_path_factory):
+    return rumorray.train("svm", corpus, tmp_path_factory.mktemp("runs") / "svm", local=True)
+
+
+@pytest.fixture(scope="session")
+def idmo_run(corpus, tmp_path_factory):
+    out = tmp_path_factory.mktemp("runs") / "idmo-sa"
+    return rumorray.train("idmo-sa", corpus, out, local=True, settings=SMALL)
+
+
+@pytest.fixture
+def jsonl(tmp_path):
+    """Writes records, or lines given as strings, to a file."""
+
+    def write(lines, name="posts.jsonl"):
+        texts = (one if isinstance(one, str) else json.dumps(one) for one in lines)
+        (tmp_path / name).write_text("\n".join(texts), "utf-8")
+        return tmp_path / name
+
+    return write

@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+from sklearn import metrics
+
+from rumorray.metrics.outcomes import Outcomes
+from rumorray.metrics.summary import summarize
+
+
+def outcomes(labels, probabilities, **given):
+    count, probabilities = len(labels), np.array(probabilities)
+    defaults = {
+        "reposts": np.zeros(count, int),
+        "decided": np.zeros(count, bool),
+        "read": np.zeros(count, int),
+        "final": probabilities,
+        "minutes": np.full(count, np.nan),
+        "swing": np.full(count, np.nan),
+    }
+    fields = defaults | {name: np.array(values) for name, values in given.items()}
+    return Outcomes(labels=np.array(labels), at_decision=probabilities, **fields)
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_classification_metrics_agree_with_scikit_learn(classes):
+    rng = np.random.default_rng(classes)
+    labels = rng.integers(classes, size=200)
+    probabilities = rng.dirichlet(np.ones(classes), 200).round(1)  # with ties
+    answers = probabilities.argmax(axis=1)
+    expected = {
+        "accuracy": metrics.accuracy_score(labels, answers),
+        "precision": metrics.precision_score(labels > 0, answers > 0),
+        "recall": metrics.recall_score(labels > 0, answers > 0),
+        "f1": metrics.f1_score(labels > 0, answers > 0),
+        "macro_f1": metrics.f1_score(labels, answers, average="macro"),
+        "auc": metrics.roc_auc_score(labels > 0, 1 - probabilities[:, 0]),
+    }
+    figures = summarize(outcomes(labels, probabilities))
+    for name, value in expected.items():
+        low, high = figures["intervals"][name]
+        assert figures[name] == pytest.approx(value)
+        assert value - 0.15 < low < value < high < value + 0.15
+
+
+def test_an_example_worked_by_hand():
+    figures = summarize(
+        outcomes(
+            [1, 1, 0, 0],
+            [[0.1, 0.9], [0.1, 0.9], [0.3, 0.7], [0.9, 0.1]],
+            final=[[0.1, 0.9], [0.6, 0.4], [0.3, 0.7], [0.9, 0.1]],
+            reposts=[100, 20, 7, 0],
+            decided=[True, True, False, True],
+            read=[10, 0, 7, 0],
+            minutes=[30, 0, np.nan, 0],
+            swing=[0.3, 0.6, np.nan, 0],
+        )
+    )
+    assert (figures["accuracy"], figures["accuracy_final"]) == (0.75, 0.5)
+    assert figures["early_rate"] == pytest.approx((0.1 + 0 + 1) / 3)
+    assert figures["stability"] == pytest.approx(0.3)
+    assert figures["ece"] == pytest.approx(3 / 4 * 0.1 + 1 / 4 * 0.7)
+    assert (figures["decided"], figures["decided_at_source"]) == (0.75, 0.5)
+    assert (figures["median_reposts_to_rumor"], figures["median_minutes_to_rumor"]) == (5, 15)
+
+
+def test_an_undefined_figure_is_null_with_its_reason():
+    figures = summarize(outcomes([0, 0], [[0.8, 0.2]] * 2))
+    for name in ("precision", "recall", "f1", "auc", "early_rate", "stability"):
+        assert figures[name] is None
+        assert figures["undefined"][name]
+    assert figures["intervals"]["accuracy"][0] < 0.5  # two right answers prove little

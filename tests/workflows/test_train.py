@@ -1,0 +1,88 @@
+import threading
+
+import pytest
+
+import rumorray
+from rumorray import UserError
+from rumorray.runs import folder
+from rumorray.storage import cached
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"settings": {"epoch": 3}}, "no setting 'epoch'. Did you mean 'epochs'"),
+        ({"settings": {"min_count": 3}}, "Did you mean 'text.min_count'"),
+        ({"settings": {"dropout": 2}}, "dropout: Input should be less than 1"),
+        ({"settings": {"strategy": "zero3"}}, "solver does not run under ZeRO stage 3"),
+        ({"settings": {"weights": [1, 1, 1]}}, "add up to 1"),
+        ({"settings": {"weights": [1, 0, 0], "bounds": [0, 0, 0]}}, "bounds are for the solver"),
+        ({"settings": {"text.vectors.file": "absent.bin"}}, "not a file"),
+        ({"settings": {"text": {"vectors": {"file": "v", "size": 3}}}}, "not for a file"),
+        ({"settings": {"strategy": "zero2"}, "local": True}, "Drop --local"),
+        ({"workers": 2, "local": True}, "one process"),
+        ({"split": "chance"}, "claim, random"),
+    ],
+)
+def test_bad_options_are_refused_before_the_data_is_even_opened(tmp_path, options, reason):
+    with pytest.raises(UserError, match=reason):
+        rumorray.train("idmo-sa", tmp_path / "absent", tmp_path / "run", **options)
+
+
+def test_settings_override_the_config_file(corpus, tmp_path):
+    (tmp_path / "c.yaml").write_text("c: [2]\nstop:\n  lowest: 0.7\n  highest: 0.8")
+    options = {"config": tmp_path / "c.yaml", "settings": {"stop.lowest": 0.6}}
+    run = rumorray.train("svm", corpus, tmp_path / "run", local=True, **options)
+    settings = run.scorer.detector.settings
+    assert (settings.c, settings.stop.lowest, settings.stop.highest) == ((2,), 0.6, 0.8)
+
+
+def test_a_run_is_replaced_only_when_asked_and_only_by_a_whole_one(corpus, tmp_path, monkeypatch):
+    def train(seed, **options):
+        return rumorray.train("svm", corpus, tmp_path / "run", local=True, seed=seed, **options)
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    train(1)
+    with pytest.raises(UserError, match="already exists"):
+        train(2)
+    assert train(3, overwrite=True).metrics["seed"] == 3
+    monkeypatch.setattr(folder.pq, "write_table", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        train(4, overwrite=True)
+    assert rumorray.load(tmp_path / "run").metrics["seed"] == 3
+    assert [path.name for path in tmp_path.iterdir()] == ["run"]
+
+
+def test_overwrite_never_replaces_a_folder_that_is_no_run(corpus, tmp_path):
+    (tmp_path / "run.json").write_text('{"pace": "5:30"}')
+    with pytest.raises(UserError, match="already exists"):
+        rumorray.train("svm", corpus, tmp_path, local=True, overwrite=True)
+
+
+def test_forty_rows_give_a_run_that_says_it_is_uncalibrated(records, tmp_path):
+    run = rumorray.train("svm", records[:40], tmp_path / "run", local=True)
+    assert run.metrics["calibrated"] is False
+
+
+def test_the_baseline_learns_the_synthetic_corpus_and_says_that_it_is_synthetic(svm_run):
+    assert svm_run.metrics["test"]["auc"] > 0.75
+    assert svm_run.metrics["calibrated"]
+    assert svm_run.metrics["corpus"]["synthetic"]
+
+
+def test_of_two_commands_that_need_one_cache_entry_only_one_builds_it(tmp_path):
+    builds, gate = [], threading.Barrier(2)
+
+    def ask():
+        gate.wait()
+        cached(tmp_path / "entry", lambda staging: builds.append((staging / "x").touch()))
+
+    threads = [threading.Thread(target=ask) for _ in range(2)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert len(builds) == 1
+    assert (tmp_path / "entry/x").exists()
