@@ -44,6 +44,7 @@ up() {
   cd "$root"
   local cpus
   cpus=$(getconf _NPROCESSORS_ONLN)
+  : >"$state/head.log"
   set -m
   HOME=$state/home nohup ray start --head --block --disable-usage-stats \
     --num-cpus="$((cpus < 2 ? 2 : cpus))" --port="$port" \
@@ -53,7 +54,7 @@ up() {
   echo $! >"$state/pid"
 
   local waited=0
-  until grep -q -e '^--block' "$state/head.log"; do
+  until grep -q 'will now block' "$state/head.log"; do
     sleep 0.5
     if ! head >/dev/null || [ $((waited += 1)) -gt 240 ]; then
       tail -n 15 "$state/head.log" >&2

@@ -104,7 +104,7 @@ class _Writer:
         else:
             topic = rng.choice(list(language.topics))
             words = [*self._filler(rng.integers(10, 35)), *self._pick(language.topics[topic], 3)]
-            for sensational in rng.random(rng.integers(4)) < (0.85 if rumor else 0.12):
+            for sensational in rng.random(rng.integers(1, 6)) < (0.85 if rumor else 0.12):
                 words += self._pick(language.sensational if sensational else language.sober, 1)
             words = rng.permutation(words).tolist()
             if rumor:
@@ -145,13 +145,14 @@ class _Writer:
         )
 
     def _reactions(self, doubting: Bools) -> pa.Array:
-        """A stock phrase, often with words of the author's own after it, or nothing."""
+        """Stock phrases, often among words of the author's own, or nothing."""
         rng, language, count = self.rng, self.language, len(doubting)
         lengths = np.where(rng.random(count) < 0.7, 1 + rng.geometric(0.12, count), 1)
         lengths[rng.random(count) < _EMPTY_REPOSTS] = 0
         words = self._filler(int(lengths.sum()))
-        openings = self._pick(language.doubts, count), self._pick(language.remarks, count)
-        words[offsets_of(lengths)[:-1][lengths > 0]] = np.where(doubting, *openings)[lengths > 0]
+        stock = (spans(0, lengths) == 0) | (rng.random(len(words)) < 0.2)
+        phrases = (self._pick(pool, stock.sum()) for pool in (language.doubts, language.remarks))
+        words[stock] = np.where(np.repeat(doubting, lengths)[stock], *phrases)
         return pc.binary_join(nest(pa.array(words, pa.string()), lengths), language.space)
 
     def _filler(self, count: int | np.integer) -> np.ndarray:

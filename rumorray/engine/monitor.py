@@ -59,6 +59,8 @@ class Monitor:
             doing = f"Epoch {event.epoch} of at most {event.epochs}"
             self._bar.update(self._task, description=doing, total=1, completed=event.done)
             return
+        if event.number <= len(self.epochs):
+            return  # a worker died before its checkpoint was stored, and the epoch was run again
         weights = " ".join(f"{fmean(values):.2f}" for values in event.weights.values())
         self._console.print(
             f"Epoch {event.number}: validation loss {event.validation_loss:.4f}, "

@@ -4,11 +4,13 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import yaml
 from pydantic import BaseModel
@@ -79,11 +81,14 @@ class Run:
             yield from self.scorer.predict(cascades, explain)
 
     def has_seen(self, corpus: Corpus) -> Bools:
-        """Which cascades this run trained or validated on."""
-        split = pq.ParquetFile(self.folder / "split.parquet").read().to_pydict()
-        parts = zip(split["fingerprint"], split["part"], strict=True)
-        seen = {fingerprint for fingerprint, part in parts if part != "test"}
-        return np.array([fingerprint in seen for fingerprint in _fingerprints(corpus)])
+        """Which cascades this run trained or validated on.
+
+        An id alone does not tell, as ids restart in each file and change between exports. A
+        cascade was seen if its source has the same text, and the same id or time.
+        """
+        split = pq.ParquetFile(self.folder / "split.parquet").read()
+        seen = set(chain(*_marks(split.filter(pc.field("part") != "test"))))
+        return np.array([not seen.isdisjoint(marks) for marks in _marks(_identities(corpus))])
 
 
 def load(run: str | os.PathLike[str]) -> Run:
@@ -128,17 +133,19 @@ def save(run: Run, split: Split, metrics: dict[str, Any]) -> None:
         (run.folder / name).write_text(text, "utf-8")
 
     parts = (
-        pa.table({"id": ids, "part": [name] * len(ids), "fingerprint": _fingerprints(part)})
-        for (name, part), ids in zip(split.parts.items(), split.ids().values(), strict=True)
+        _identities(part).append_column("part", [[name] * len(part)])
+        for name, part in split.parts.items()
     )
     pq.write_table(pa.concat_tables(parts), run.folder / "split.parquet")
 
 
-def _fingerprints(corpus: Corpus) -> list[str]:
-    """A cascade is known by its source's text and time: ids repeat across files, and change."""
-    sources = corpus.read(["id", "text", "time"])
-    columns = sources["id"], sources["text"], sources["time"].cast(pa.int64())
-    return [
-        digest(text, str(time)) if text else digest(cascade_id, "", str(time))
-        for cascade_id, text, time in zip(*(part.to_pylist() for part in columns), strict=True)
-    ]
+def _identities(corpus: Corpus) -> pa.Table:
+    sources = corpus.read(["id", "time", "text"])
+    hashes = [digest(text) if text else None for text in sources["text"].to_pylist()]
+    return sources.select(["id", "time"]).append_column("text_hash", pa.array(hashes, pa.string()))
+
+
+def _marks(identities: pa.Table) -> Iterator[list[tuple[Any, Any]]]:
+    for row in identities.to_pylist():
+        text = row["text_hash"]
+        yield [(text, row["id"]), (text, row["time"])] if text else [(text, row["id"])]

@@ -26,9 +26,9 @@ def test_parts_are_disjoint_whole_and_stratified(corpus, records, kind, seed):
     parts = split(corpus, kind, seed)
     assert sorted(chain(*parts.ids().values())) == sorted(record["id"] for record in records)
     counts = np.array([np.bincount(part.labels) for part in parts.parts.values()])
-    assert pytest.approx(
-        np.tile([0.8, 0.1, 0.1], (2, 1)), abs=0.03
-    ) == (counts / counts.sum(axis=0)).T
+    assert (
+        pytest.approx(np.tile([0.8, 0.1, 0.1], (2, 1)), abs=0.03) == (counts / counts.sum(axis=0)).T
+    )
 
 
 @pytest.mark.parametrize("kind", ["random", "claim"])

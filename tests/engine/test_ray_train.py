@@ -1,5 +1,6 @@
 import os
 import sys
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -51,11 +52,14 @@ def test_training_resumes_after_a_workers_death_as_if_unbroken(corpus, tmp_path,
         calls.append(None)
         if len(calls) == fatal_call and torch.distributed.get_rank() == 1 and not marker.exists():
             marker.touch()
+            time.sleep(2)  # so that Ray has stored the first epoch's checkpoint
             os._exit(1)
+        if marker.exists() and torch.distributed.get_rank() == 1:
+            (tmp_path / "calls").write_text(str(len(calls)))
         return collate(table, labels)
 
     resumed, epochs = train_on_two_workers(replace(task, collate=collate_and_die_once))
-    assert marker.exists()
+    assert int((tmp_path / "calls").read_text()) < sum(epoch.steps for epoch in epochs)
     assert [epoch.number for epoch in epochs] == [1, 2, 3]
     torch.testing.assert_close(resumed, unbroken, atol=0, rtol=0)
     task.build().load_state_dict(resumed)

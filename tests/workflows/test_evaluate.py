@@ -13,6 +13,8 @@ def test_on_its_own_corpus_a_run_is_measured_on_its_test_split_alone(idmo_run, c
 def test_seen_cascades_are_known_by_their_content_and_not_by_their_ids(svm_run, records):
     renamed = [record | {"id": f"new-{at}"} for at, record in enumerate(records)]
     assert rumorray.evaluate(svm_run, renamed)["cascades"] == svm_run.metrics["test"]["cascades"]
+    untimed = [record | {"time": None} for record in records]
+    assert rumorray.evaluate(svm_run, untimed)["cascades"] == svm_run.metrics["test"]["cascades"]
     others = [record | {"text": f"other {at}", "time": None} for at, record in enumerate(records)]
     assert rumorray.evaluate(svm_run, others)["left_out"] == 0
 
