@@ -3,11 +3,13 @@
 import logging
 import os
 import secrets
+import socket
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from rumorray.errors import UserError
 
@@ -82,22 +84,27 @@ def _embedded(workers: int) -> Iterator[None]:
 
 @contextmanager
 def _attached(address: str) -> Iterator[None]:
-    # Ray would swap a loopback address for the machine's, where a loopback cluster is not.
-    loopback = address.startswith(("127.0.0.1:", "localhost:"))
-    with _environment({"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"} if loopback else {}):
-        import ray
+    import ray
+    from ray._private import ray_constants, services
 
-        try:
-            ray.init(logging_level=logging.ERROR, log_to_driver=False)
-        except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
-            raise UserError(
-                f"Cannot join the cluster at RAY_ADDRESS={address}: {error} "
-                "Unset RAY_ADDRESS to use an embedded Ray."
-            ) from None
-        try:
-            yield
-        finally:
-            ray.shutdown()
+    try:
+        found = services.get_ray_address_from_environment(address, None)
+        server = urlsplit(found if "://" in found else f"//{found}")
+        # Ray would go on trying a dead address for many minutes.
+        with socket.create_connection((server.hostname, server.port or 6379), timeout=10) as link:
+            if link.getpeername()[0].removeprefix("::ffff:") == "127.0.0.1":
+                # Or Ray swaps in the machine's address, where a loopback cluster does not listen.
+                ray_constants.ENABLE_RAY_CLUSTER = False
+        ray.init(logging_level=logging.ERROR, log_to_driver=False)
+    except (OSError, ValueError, ray.exceptions.RayError) as error:
+        raise UserError(
+            f"Cannot join the cluster at RAY_ADDRESS={address} ({error}). Give the head's "
+            "HOST:PORT, or unset RAY_ADDRESS to use an embedded Ray."
+        ) from None
+    try:
+        yield
+    finally:
+        ray.shutdown()
 
 
 @contextmanager

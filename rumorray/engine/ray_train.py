@@ -18,6 +18,7 @@ from ray.util.queue import Queue
 from rumorray.engine.cluster import cores
 from rumorray.engine.monitor import Monitor
 from rumorray.errors import UserError
+from rumorray.models.catalog import THREAD_TUNING
 from rumorray.models.network import NetworkTask, Weights
 from rumorray.storage import cache_path
 from rumorray.training.loop import best_weights, train
@@ -46,6 +47,7 @@ def train_on_ray(
                 run_config=ray.train.RunConfig(
                     name=storage.name,
                     storage_path=str(storage.parent),
+                    worker_runtime_env={"env_vars": THREAD_TUNING},
                     checkpoint_config=ray.train.CheckpointConfig(num_to_keep=1),
                     failure_config=ray.train.FailureConfig(max_failures=_RESTARTS),
                 ),

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import binomtest
 
-from rumorray.metrics.definitions import METRICS, UndefinedError
+from rumorray.metrics.definitions import METRICS, UndefinedError, ece
 from rumorray.metrics.outcomes import Outcomes
 
 _RESAMPLES = 1000
@@ -40,5 +40,8 @@ def summarize(outcomes: Outcomes) -> dict[str, Any]:
             with suppress(UndefinedError):
                 results.append(float(metric(sample)))
     for metric, results in resampled.items():
-        intervals[metric.__name__] = np.quantile(results, [0.025, 0.975]).tolist()
+        # Resampling inflates a calibration error, so its interval is moved back by that bias.
+        bias = np.median(results) - results[0] if metric is ece else 0
+        bounds = np.quantile(results, [0.025, 0.975]) - bias
+        intervals[metric.__name__] = bounds.clip(min=0).tolist()
     return {"cascades": count, **values, "intervals": intervals, "undefined": undefined}

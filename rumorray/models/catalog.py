@@ -1,5 +1,6 @@
 """The models by name: rumorray's own, and those of other packages' entry points."""
 
+import os
 from importlib.metadata import EntryPoint, entry_points
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,10 @@ if TYPE_CHECKING:
     from rumorray.models.contract import Detector
 
 GROUP = "rumorray.models"
+
+# torch's idle threads spin for long by default, which makes a step many times slower as soon as
+# another program wants a core. Read when torch is imported.
+THREAD_TUNING = {"GOMP_SPINCOUNT": "1000"}
 
 # Imported only when named, so that a model that has no use for torch never loads it.
 _BUILT_IN = {
@@ -25,6 +30,8 @@ def model_names() -> list[str]:
 def find_model(name: str) -> type["Detector[Any, Any]"]:
     if name not in _BUILT_IN and name not in model_names():
         raise UserError(f"There is no model {name!r}. The models are {', '.join(model_names())}.")
+    for variable, value in THREAD_TUNING.items():
+        os.environ.setdefault(variable, value)
     own = _BUILT_IN.get(name)
     entry = EntryPoint(name, own, GROUP) if own else entry_points(group=GROUP)[name]
     model: type[Detector[Any, Any]] = entry.load()

@@ -1,4 +1,8 @@
 import ipaddress
+import os
+import socket
+import subprocess
+import sys
 from pathlib import Path
 
 import psutil
@@ -43,3 +47,15 @@ def test_workers_see_the_real_home(shared_ray):
     import ray
 
     assert ray.get(ray.remote(lambda: Path.home()).remote()) == Path.home()
+
+
+def test_an_address_where_no_cluster_answers_is_refused_at_once(corpus, tmp_path):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        environment = os.environ | {"RAY_ADDRESS": f"127.0.0.1:{closed.getsockname()[1]}"}
+        command = [Path(sys.executable).with_name("rumorray"), "train", "svm"]
+        command += ["--data", corpus.shards[0].path.parent, "--out", tmp_path / "run"]
+        done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 2
+    assert "Cannot join the cluster" in done.stderr
+    assert list(tmp_path.iterdir()) == []
