@@ -108,6 +108,8 @@ def _show_figures(figures: Result, about: Result) -> None:
     _table((heading, "Value", "95% interval"), map(row, _FIGURES))
     if corpus["unlabelled"] or corpus["rejected"]:
         say(f"Not used: {corpus['unlabelled']:,} unlabelled, {corpus['rejected']:,} unreadable.")
+    if repairs := [f"{repair} ({count:,})" for repair, count in corpus["repairs"].items()]:
+        say(f"Repaired in reading: {', '.join(repairs)}.")
     if not about["calibrated"]:
         say("The run is uncalibrated: validation had too few cascades of some class.")
 

@@ -134,6 +134,7 @@ class Corpus:
             "synthetic": self.manifest.synthetic,
             "cascades": len(self),
             "rejected": len(self.manifest.rejections),
+            "repairs": self.manifest.repairs,
         }
 
     def info(self) -> dict[str, Any]:
@@ -145,7 +146,6 @@ class Corpus:
             "reposts": int(sum(sizes)),
             "labels": dict(labels.most_common()),
             "unlabelled": unlabelled,
-            "repairs": self.manifest.repairs,
             "rejections": [rejection.model_dump() for rejection in self.manifest.rejections],
         }
 

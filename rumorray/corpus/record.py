@@ -187,6 +187,9 @@ def _without_bad_reposts(
         if fault["loc"][0] != "reposts" or len(fault["loc"]) == 1:
             raise UserError(f"{describe_error(fault)}.")
     reposts = list(raw["reposts"])
+    untimed = [fault for fault in faults if fault["loc"][2:] == ("time",)]
+    if len(untimed) == len(reposts) > 1:  # no stray value, but another way to write times
+        raise UserError(f"{describe_error(untimed[0])}. Write times in ISO 8601.")
     for fault in faults:
         index, fields = int(fault["loc"][1]), fault["loc"][2:]
         reposts[index] = _blank(reposts[index], fields)

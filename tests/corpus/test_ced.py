@@ -72,7 +72,7 @@ def test_an_archive_gives_the_same_corpus_as_its_folder(ced, kind):
     assert rumorray.read(archive).checksum == rumorray.read(ced).checksum
 
 
-@pytest.mark.parametrize("content", [None, "[{", "{}"])
+@pytest.mark.parametrize("content", [None, "[{", "{}", json.dumps([repost("a", "01/02/2013")] * 2)])
 def test_a_missing_or_broken_file_rejects_its_cascade_by_name(ced, content):
     path = ced / "rumor-repost/1_aaa_55.json"
     path.unlink() if content is None else path.write_text(content)

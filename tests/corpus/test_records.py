@@ -41,6 +41,7 @@ def test_another_encoding_is_named(tmp_path):
         ({"text": "x", "id": 4.5e15}, "id: "),
         ({"text": "x", "author": {"followers": -1}}, "author.followers: "),
         ({"text": "x", "reposts": "none"}, "reposts: "),
+        ({"text": "x", "reposts": [{"time": "01/02/2020"}] * 2}, "reposts.0.time: "),
         ({"text": "x" * 100_001}, "RUMORRAY_MAX_TEXT"),
         (GOOD, "an earlier record has the id 'c1'"),
     ],

@@ -118,8 +118,15 @@ def _raw_reposts(raw: list[Any], findings: Findings) -> pa.StructArray:
         reposts = pa.array(mended, _RAW_REPOST)
     if len(reposts) < len(raw):
         findings.repairs["non-reposts dropped"] += len(raw) - len(reposts)
+    dates = reposts.field("date")
+    if len(reposts) > 1 and not any(_local_times(some).drop_null() for some in (dates[:1], dates)):
+        raise UserError("date: no repost has one of the form 2013-06-29 13:00:00.")
     limits.TEXT.check(pc.max(pc.utf8_length(reposts.field("text"))).as_py() or 0, "text: a repost")
     return reposts
+
+
+def _local_times(dates: pa.Array) -> pa.Array:
+    return pc.strptime(dates, "%Y-%m-%d %H:%M:%S", "ms", error_is_null=True)
 
 
 def _as_text(value: Any) -> str | None:
@@ -129,7 +136,7 @@ def _as_text(value: Any) -> str | None:
 def _reposts(raw: pa.StructArray, findings: Findings) -> pa.StructArray:
     mid, parent, uid, text, date = raw.flatten()
     # A few dates have no year. Weibo printed them so in the year of the crawl, which is unknown.
-    local = pc.strptime(date, "%Y-%m-%d %H:%M:%S", "ms", error_is_null=True)
+    local = _local_times(date)
     if unreadable := local.null_count - date.null_count:
         findings.repairs["unreadable repost time left out"] += unreadable
     time = pc.subtract(local, pa.scalar(_BEIJING.utcoffset(None), pa.duration("ms"))).cast(TIME)

@@ -1,1 +1,1 @@
-"""IDMO and IDMO-SA: interval detection with a multi-objective loss (Wan et al. 2023)."""
+"""IDMO and IDMO-SA: interval detection with a multi-objective loss."""
