@@ -33,7 +33,7 @@ def spans(starts: NDArray[Any] | int, sizes: NDArray[Any]) -> Ints:
 
 def sizes_of(lists: pa.ListArray) -> Ints:
     """The length of each list."""
-    return np.diff(lists.offsets.to_numpy()).astype(np.int64)
+    return np.asarray(np.diff(lists.offsets.to_numpy()), np.int64)
 
 
 def nest(values: pa.Array, sizes: NDArray[Any]) -> pa.ListArray:

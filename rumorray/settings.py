@@ -61,7 +61,7 @@ def parse_value(text: str | bytes, where: str) -> Any:
     """A value written in YAML: `3`, `true`, `[0.6, 0.2, 0.2]`."""
     try:
         return yaml.safe_load(text)
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError) as error:
         raise UserError(f"{where} is not valid YAML: {error}") from None
 
 
@@ -74,7 +74,7 @@ def describe_error(error: ErrorDetails) -> str:
 
 def _dotted(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in values.items():
-        if isinstance(value, Mapping):
+        if isinstance(value, Mapping) and value:
             yield from _dotted(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value

@@ -4,11 +4,13 @@ import hashlib
 import json
 import shutil
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 from filelock import FileLock
 from platformdirs import user_cache_path
 from pydantic import BaseModel
@@ -30,7 +32,12 @@ def publish(target: Path, replace: bool = False) -> Iterator[Path]:
     target = target.resolve()
     if not replace:
         require_vacant(target)
-    staging = target.with_name(f"{target.name}.partial-{uuid.uuid4().hex[:8]}")
+    if Path.cwd().is_relative_to(target):
+        raise UserError(
+            f"{target} is the working folder, which cannot be replaced. Name a new one."
+        )
+    mark = uuid.uuid4().hex[:8]
+    staging = target.with_name(f"{target.name}.partial-{mark}")
     replaced = staging.with_name(f"{staging.name}-replaced")
     staging.mkdir(parents=True)
     try:
@@ -38,7 +45,7 @@ def publish(target: Path, replace: bool = False) -> Iterator[Path]:
         if replace and target.exists():
             target.rename(replaced)
         if not _vacant(target):
-            finished = staging.rename(str(staging).replace(".partial-", "-"))
+            finished = staging.rename(target.with_name(f"{target.name}-{mark}"))
             raise UserError(f"Something else wrote {target} meanwhile. The result is {finished}.")
         staging.replace(target)
         shutil.rmtree(replaced, ignore_errors=True)
@@ -86,6 +93,16 @@ def file_digest(path: Path) -> str:
     """A hash of a file's content."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def read_table(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
+    """Read a Parquet file of a corpus, a run or the cache."""
+    try:
+        with pq.ParquetFile(path) as file:
+            return file.read(columns, use_threads=False).combine_chunks()
+    except (OSError, pa.ArrowInvalid) as error:
+        remedy = "Restore it, or delete its folder if it is in the cache."
+        raise UserError(f"{path} is missing or damaged ({error}). {remedy}") from None
 
 
 def read_manifest(path: Path, shape: type[Manifest], format_version: int) -> Manifest:

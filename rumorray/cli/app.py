@@ -189,8 +189,8 @@ def predict(
         predictions = loaded.stream([{"text": one} for one in text or []], explain=explain)
     else:
         corpus = rumorray.read(data, timezone=timezone, skip_broken=skip_broken)
-        if skipped := len(corpus.manifest.rejections):
-            print(f"Skipping {skipped:,} unreadable records.", file=sys.stderr)
+        with redirect_stdout(sys.stderr):
+            display.show_faults(corpus.identity())
         predictions = loaded.stream(corpus, explain=explain)
     for document in [list(predictions)] if json else predictions:
         display.show_json(document, indent=None)

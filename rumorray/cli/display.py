@@ -72,6 +72,13 @@ def show_corpus(info: Result) -> None:
         say("--json lists every rejected record.")
 
 
+def show_faults(corpus: Result) -> None:
+    if corpus["rejected"]:
+        say(f"Unreadable records, skipped: {corpus['rejected']:,}.")
+    if repairs := [f"{repair} ({count:,})" for repair, count in corpus["repairs"].items()]:
+        say(f"In reading: {', '.join(repairs)}.")
+
+
 def show_models(models: list[Result]) -> None:
     _table(None, ((model["name"], model["summary"]) for model in models))
 
@@ -106,10 +113,9 @@ def _show_figures(figures: Result, about: Result) -> None:
     say()
     heading = "Synthetic figures" if corpus["synthetic"] else "Figure"
     _table((heading, "Value", "95% interval"), map(row, _FIGURES))
-    if corpus["unlabelled"] or corpus["rejected"]:
-        say(f"Not used: {corpus['unlabelled']:,} unlabelled, {corpus['rejected']:,} unreadable.")
-    if repairs := [f"{repair} ({count:,})" for repair, count in corpus["repairs"].items()]:
-        say(f"Repaired in reading: {', '.join(repairs)}.")
+    if corpus["unlabelled"]:
+        say(f"Unlabelled cascades, not used: {corpus['unlabelled']:,}.")
+    show_faults(corpus)
     if not about["calibrated"]:
         say("The run is uncalibrated: validation had too few cascades of some class.")
 

@@ -1,29 +1,34 @@
 """A corpus: cascades in Parquet shards, and any selection of them."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator
 
 from rumorray.corpus.record import to_records
 from rumorray.corpus.schema import repost_counts
 from rumorray.ragged import Bools, Ints, offsets_of
-from rumorray.storage import digest, read_manifest
+from rumorray.storage import digest, read_manifest, read_table
 
 FORMAT_VERSION = 1
 MANIFEST = "corpus.json"
 
 
+def _printable(name: str) -> str:
+    """A file's name, with a mark for each byte that is not UTF-8."""
+    return os.fsencode(name).decode(errors="replace")
+
+
 class Rejection(BaseModel):
     """A record that could not be read."""
 
-    file: str
+    file: Annotated[str, BeforeValidator(_printable)]
     line: int | None = None
     reason: str
 
@@ -63,8 +68,7 @@ class Shard:
     def read_whole(self, columns: Sequence[str] | None = None) -> pa.Table:
         """Every row of the file. `reposts.text` reads that field of the reposts alone."""
         paths = columns and [name.replace("reposts.", "reposts.list.element.") for name in columns]
-        with pq.ParquetFile(self.path) as file:
-            return file.read(paths, use_threads=False).combine_chunks()
+        return read_table(self.path, paths)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +91,7 @@ class Corpus:
             )
             for entry in manifest.shards
         )
-        return cls(name or folder.resolve().name, manifest, shards)
+        return cls(_printable(name or folder.resolve().name), manifest, shards)
 
     def __len__(self) -> int:
         return sum(len(shard.rows) for shard in self.shards)

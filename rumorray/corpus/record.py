@@ -1,9 +1,13 @@
 """The record format: one JSON object a cascade, checked and turned into Arrow."""
 
-import math
+import re
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from itertools import chain
+from numbers import Integral
 from typing import Annotated, Any, Required
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -12,7 +16,6 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
-    StringConstraints,
     TypeAdapter,
     ValidationError,
     ValidationInfo,
@@ -27,15 +30,31 @@ from rumorray.settings import describe_error
 from rumorray.storage import digest
 
 _BATCH_POSTS = 20_000
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_COMPACT_DATE = re.compile(r"(19|20)\d\d[01]\d[0-3]\d(\d{4}|\d{6})?")
+
+
+def _present(value: Any) -> Any:
+    """None for the NaN and NaT that stand for a missing value in a table."""
+    return None if isinstance(value, float | datetime) and value != value else value
+
+
+def _text(value: Any) -> Any:
+    """A text that was cut through an emoji has half a surrogate pair, which Arrow cannot hold."""
+    return _SURROGATE.sub("\ufffd", value) if isinstance(value, str) else _present(value)
 
 
 def _name(value: Any) -> Any:
     """Whole numbers name things too. Fractions do not: a long id has lost digits by then."""
-    if isinstance(value, float) and math.isnan(value):
-        return None
-    if isinstance(value, int):
+    if isinstance(value, Integral):
         return str(value).lower()
-    return value.strip() or None if isinstance(value, str) else value
+    return _text(value.strip() or None if isinstance(value, str) else value)
+
+
+def _instant(value: Any) -> Any:
+    if isinstance(value, int | str) and _COMPACT_DATE.fullmatch(str(value)):
+        raise ValueError(f"{value} may be a date or a count of seconds; write it in ISO 8601")
+    return None if value == "" else _present(value)
 
 
 def _with_zone(time: datetime, info: ValidationInfo) -> datetime:
@@ -50,14 +69,10 @@ def _with_zone(time: datetime, info: ValidationInfo) -> datetime:
     return time.replace(tzinfo=info.context)
 
 
-# Any constraint makes pydantic refuse half a surrogate pair, which Arrow cannot hold.
-Text = Annotated[str, StringConstraints(min_length=0)]
-Name = Annotated[Text | None, BeforeValidator(_name)]
-Count = Annotated[int, Field(ge=0, lt=2**63)] | None
-Time = Annotated[
-    Annotated[datetime, AfterValidator(_with_zone)] | None,
-    BeforeValidator(lambda value: None if value == "" else value),
-]
+Text = Annotated[str | None, BeforeValidator(_text)]
+Name = Annotated[str | None, BeforeValidator(_name)]
+Count = Annotated[Annotated[int, Field(ge=0, lt=2**63)] | None, BeforeValidator(_present)]
+Time = Annotated[Annotated[datetime, AfterValidator(_with_zone)] | None, BeforeValidator(_instant)]
 
 
 class Author(TypedDict, total=False):
@@ -74,13 +89,13 @@ class Repost(TypedDict, total=False):
     parent: Name
     kind: Name
     time: Time
-    text: Text | None
+    text: Text
     author: Author | None
 
 
 class Record(TypedDict, total=False):
     id: Name
-    text: Required[Text | None]
+    text: Required[Text]
     time: Time
     label: Name
     topic: Name
@@ -90,7 +105,8 @@ class Record(TypedDict, total=False):
     reposts: list[Repost] | None
 
 
-_RECORD = TypeAdapter(Record)
+_RECORD: TypeAdapter[Record] = TypeAdapter(Record)
+_TIME: TypeAdapter[datetime | None] = TypeAdapter(Time)
 
 
 def check_record(raw: Any, zone: tzinfo | None, repairs: Counter[str]) -> dict[str, Any]:
@@ -101,9 +117,18 @@ def check_record(raw: Any, zone: tzinfo | None, repairs: Counter[str]) -> dict[s
     """
     if not isinstance(raw, Mapping):
         raise UserError(f"a record is an object with a `text`, not {type(raw).__name__}.")
-    if isinstance(raw.get("reposts"), list):
-        limits.REPOSTS.check(len(raw["reposts"]), "reposts: the cascade")
+    given = raw.get("reposts")
+    if isinstance(given, Iterable) and not isinstance(given, str | Mapping):
+        given = [{"text": post} if isinstance(post, str) else post for post in given]
+        limits.REPOSTS.check(len(given), "reposts: the cascade")
+        raw = {**raw, "reposts": given}
+        names = chain.from_iterable(post for post in given if isinstance(post, Mapping))
+        unknown = set(names) - Repost.__annotations__.keys()
+        repairs.update(f"unknown repost field {name!r} ignored" for name in unknown)
     try:
+        if zone is None:  # reposts without a UTC offset are on their source's clock
+            with suppress(ValidationError):
+                zone = getattr(_TIME.validate_python(raw.get("time")), "tzinfo", None)
         record = _RECORD.validate_python(raw, context=zone)
     except ValidationError as error:
         record = _RECORD.validate_python(_without_bad_reposts(raw, error, repairs), context=zone)
@@ -128,11 +153,14 @@ def to_tables(records: Iterable[Any], timezone: str | None = None) -> Iterator[p
     zone = parse_zone(timezone)
 
     def rows() -> Iterator[dict[str, Any]]:
+        repairs: Counter[str] = Counter()
         for number, raw in enumerate(records, 1):
             try:
-                yield check_record(raw, zone, Counter())
+                yield check_record(raw, zone, repairs)
             except UserError as error:
                 raise UserError(f"Record {number}: {error}") from None
+        if repairs:
+            warnings.warn(f"In the records: {', '.join(repairs)}.", stacklevel=1)
 
     return (arrange(cascades, Counter()) for cascades in batched(rows()))
 

@@ -67,11 +67,19 @@ def _deal(groups: Ints, labels: Ints, classes: int, seed: int) -> Ints:
     counts = np.zeros((groups.max() + 1, classes))
     np.add.at(counts, (groups, labels), 1)
     wanted = _SHARES[:, None] * counts.sum(axis=0)  # [parts, classes]
-    held = np.zeros_like(wanted)
+    held, to_come = np.zeros_like(wanted), (counts > 0).sum(axis=0)
+    # Groups too large for a small part go first, largest first, while training has room.
+    large = (counts > wanted.min(axis=0)).any(axis=1)
+    order = np.random.default_rng(seed).permutation(len(counts))
+    order = order[np.argsort(-(large * counts.sum(axis=1))[order], kind="stable")]
+
     parts = np.empty(len(counts), np.int64)
-    for group in np.random.default_rng(seed).permutation(len(counts)):
-        # How full each part would be halfway through this group; an empty part comes first.
-        fullness = np.where(held > 0, (held + counts[group] / 2) / wanted, 0) @ counts[group]
-        parts[group] = fullness.argmin()
+    for group in order:
+        brings, lacks = counts[group] > 0, held == 0
+        # How full each part would be halfway through this group; a small one seeks an empty part.
+        fullness = np.where(lacks & ~large[group], 0, (held + counts[group] / 2) / wanted)
+        last_chances = (lacks & brings & (to_come <= lacks.sum(axis=0))).sum(axis=1)
+        parts[group] = np.lexsort([fullness @ counts[group], -last_chances])[0]
         held[parts[group]] += counts[group]
+        to_come -= brings
     return parts

@@ -44,7 +44,7 @@ def train_on_ray(
                 scaling_config=ray.train.ScalingConfig(
                     num_workers=workers, use_gpu="GPU" in resources, resources_per_worker=resources
                 ),
-                run_config=ray.train.RunConfig(
+                run_config=ray.train.RunConfig(  # type: ignore[call-arg]  # typed as Train v1
                     name=storage.name,
                     storage_path=str(storage.parent),
                     worker_runtime_env={"env_vars": THREAD_TUNING},

@@ -10,6 +10,7 @@ import pyarrow as pa
 from pydantic import Field, model_validator
 
 from rumorray.corpus.corpus import Corpus
+from rumorray.errors import UserError
 from rumorray.models.backend import Backend
 from rumorray.ragged import Bools, Floats, Ints
 from rumorray.settings import Settings
@@ -39,6 +40,8 @@ class DetectorSettings(Settings):
 
     def check(self, local: bool, gpu: bool) -> None:
         """Refuse to train with these settings here, or in this way."""
+        if gpu:
+            raise UserError("This model has no use for a GPU. Drop --gpu.")
 
 
 Config = TypeVar("Config", bound=DetectorSettings)

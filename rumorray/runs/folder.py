@@ -4,13 +4,10 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import yaml
 from pydantic import BaseModel
@@ -24,14 +21,16 @@ from rumorray.corpus.splits import Split
 from rumorray.errors import UserError
 from rumorray.models.catalog import find_model
 from rumorray.ragged import Bools
+from rumorray.runs.seen import describe_split, were_seen
 from rumorray.scoring.calibration import Calibration
 from rumorray.scoring.scorer import Prediction, Scorer
 from rumorray.scoring.stop import StopRule
 from rumorray.settings import read_settings
-from rumorray.storage import digest, read_manifest
+from rumorray.storage import read_manifest, read_table
 
 FORMAT_VERSION = 1
 MANIFEST = "run.json"
+_ENTRIES = {MANIFEST, "config.yaml", "metrics.json", "split.parquet", "detector", "tensorboard"}
 
 
 class RunManifest(BaseModel):
@@ -81,14 +80,8 @@ class Run:
             yield from self.scorer.predict(cascades, explain)
 
     def has_seen(self, corpus: Corpus) -> Bools:
-        """Which cascades this run trained or validated on.
-
-        An id alone does not tell, as ids restart in each file and change between exports. A
-        cascade was seen if its source has the same text, and the same id or time.
-        """
-        split = pq.ParquetFile(self.folder / "split.parquet").read()
-        seen = set(chain(*_marks(split.filter(pc.field("part") != "test"))))
-        return np.array([not seen.isdisjoint(marks) for marks in _marks(_identities(corpus))])
+        """Which cascades this run trained or validated on."""
+        return were_seen(corpus, read_table(self.folder / "split.parquet"))
 
 
 def load(run: str | os.PathLike[str]) -> Run:
@@ -102,7 +95,7 @@ def load(run: str | os.PathLike[str]) -> Run:
     try:
         settings = model.settings_type.resolve(read_settings(folder / "config.yaml"))
         detector = model(settings, len(names), manifest.seed).load(folder / "detector")
-    except (OSError, SafetensorError, pa.ArrowInvalid) as error:
+    except (OSError, RuntimeError, SafetensorError) as error:
         raise UserError(f"{run} is damaged ({error}). Copy the whole run again.") from None
     scorer = Scorer(manifest.model, names, detector, manifest.calibration, manifest.stop)
     return Run(folder, manifest.classes, scorer)
@@ -110,6 +103,11 @@ def load(run: str | os.PathLike[str]) -> Run:
 
 def is_run(folder: Path) -> bool:
     return (folder / MANIFEST).is_file() and (folder / "detector").is_dir()
+
+
+def is_only_a_run(folder: Path) -> bool:
+    """Whether deleting the folder would lose nothing that a user put there."""
+    return is_run(folder) and {path.name for path in folder.iterdir()} <= _ENTRIES
 
 
 def save(run: Run, split: Split, metrics: dict[str, Any]) -> None:
@@ -132,20 +130,4 @@ def save(run: Run, split: Split, metrics: dict[str, Any]) -> None:
     }.items():
         (run.folder / name).write_text(text, "utf-8")
 
-    parts = (
-        _identities(part).append_column("part", [[name] * len(part)])
-        for name, part in split.parts.items()
-    )
-    pq.write_table(pa.concat_tables(parts), run.folder / "split.parquet")
-
-
-def _identities(corpus: Corpus) -> pa.Table:
-    sources = corpus.read(["id", "time", "text"])
-    hashes = [digest(text) if text else None for text in sources["text"].to_pylist()]
-    return sources.select(["id", "time"]).append_column("text_hash", pa.array(hashes, pa.string()))
-
-
-def _marks(identities: pa.Table) -> Iterator[list[tuple[Any, Any]]]:
-    for row in identities.to_pylist():
-        text = row["text_hash"]
-        yield [(text, row["id"]), (text, row["time"])] if text else [(text, row["id"])]
+    pq.write_table(describe_split(split), run.folder / "split.parquet")

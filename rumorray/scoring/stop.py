@@ -35,11 +35,13 @@ class StopRule(BaseModel):
             np.linspace(logit(settings.lowest), logit(settings.highest), _CANDIDATES)
         )
         rows = np.arange(len(labels))
-        best_so_far = np.maximum.accumulate(probabilities[rows, :, labels] * traces.reached, axis=1)
+        best_so_far = np.maximum.accumulate(
+            probabilities[rows, :, labels] * traces.decidable, axis=1
+        )
         share_read = traces.read / np.maximum(traces.reposts, 1)[:, None]
         thresholds = np.full(probabilities.shape[2], settings.lowest)
         for candidate in candidates[1:]:
-            passed = (best_so_far >= candidate) & traces.known[:, None]
+            passed = best_so_far >= candidate
             lateness = np.where(passed[:, -1], share_read[rows, passed.argmax(axis=1)], 1)
             early_rates = np.bincount(labels, lateness) / np.bincount(labels)
             thresholds[early_rates <= settings.early_rate] = min(candidate, settings.highest)
@@ -47,8 +49,7 @@ class StopRule(BaseModel):
 
     def decide(self, traces: Traces, probabilities: Floats) -> Ints:
         """Each cascade's first confident checkpoint, as a column of its trace, or UNDECIDED."""
-        confident = (probabilities >= self.thresholds).any(axis=2) & traces.reached
-        confident &= traces.known[:, None]
+        confident = (probabilities >= self.thresholds).any(axis=2) & traces.decidable
         return np.where(confident.any(axis=1), confident.argmax(axis=1), UNDECIDED)
 
     def triage(self, probabilities: Floats, known: bool) -> Triage:

@@ -43,9 +43,14 @@ class Traces:
         return np.minimum(checkpoints(self.reposts.max()), self.reposts[:, None])
 
     @property
-    def reached(self) -> Bools:
-        """Which points are checkpoints that the cascade has come to, [cascades, checkpoints]."""
-        return checkpoints(self.reposts.max()) <= self.reposts[:, None]
+    def decidable(self) -> Bools:
+        """The checkpoints that each cascade has come to, [cascades, checkpoints].
+
+        A source without a known word is no evidence, so reposts must first have moved the logits.
+        """
+        reached = checkpoints(self.reposts.max()) <= self.reposts[:, None]
+        moved = (self.logits != self.logits[:, :1]).any(axis=2)
+        return np.asarray(reached & (self.known[:, None] | moved))
 
 
 def logits_at(detector: Detector[Any, Any], cascades: pa.Table, cuts: Ints) -> Floats:

@@ -3,10 +3,11 @@
 import os
 import zlib
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from rumorray.errors import UserError
 from rumorray.settings import Settings
@@ -18,7 +19,7 @@ Vectors = NDArray[np.float32]
 class VectorSettings(Settings):
     """Where word vectors come from."""
 
-    file: Path | None = None
+    file: Annotated[Path, AfterValidator(Path.expanduser)] | None = None
     """A word2vec file to use instead of learning: binary if named .bin, else text; may be .gz."""
     size: int = Field(100, ge=1)
     """Dimensions of a learnt vector."""

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from rumorray.ragged import Bools, Floats, Ints, offsets_of, owners_of, sizes_of
+from rumorray.storage import read_table
 from rumorray.text.segment import is_word
 
 
@@ -95,7 +96,7 @@ class Vocabulary:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        table = pq.ParquetFile(path).read()
+        table = read_table(path)
         return cls(table["word"].to_pylist(), table["idf"].to_numpy())
 
     @cached_property

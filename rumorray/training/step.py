@@ -40,4 +40,6 @@ class WeightedStep(nn.Module):
         if distributed.is_initialized():
             # Ranks hold different cascades, so their Gram matrices add up to the whole batch's.
             distributed.all_reduce(gram)
+        # A gradient that has diverged is reported at the epoch's end, not by the solver.
+        gram = gram.nan_to_num(nan=0, posinf=0, neginf=0)
         return torch.from_numpy(min_norm(scale_free(gram.cpu().numpy()), self.bounds))

@@ -10,7 +10,7 @@ from rumorray import __version__
 from rumorray.corpus.readers import Data
 from rumorray.engine.monitor import Monitor
 from rumorray.metrics.summary import summarize
-from rumorray.runs.folder import Run, is_run, load, save
+from rumorray.runs.folder import Run, is_only_a_run, load, save
 from rumorray.scoring.scorer import Scorer
 from rumorray.storage import publish, require_vacant
 from rumorray.training.progress import Epoch
@@ -27,9 +27,11 @@ def train(
     skip_broken and progress.
     """
     began, out, chosen = time.perf_counter(), Path(out).expanduser(), Options(**options)
-    replace = overwrite and is_run(out)
+    replace = overwrite and is_only_a_run(out)
     if not replace:
-        require_vacant(out, "Choose another --out; --overwrite replaces a run, and nothing else.")
+        require_vacant(
+            out, "Choose another --out. --overwrite replaces a folder that is only a run."
+        )
     plan = Plan.make(model, data, chosen)
     split, names = plan.split, plan.classes.names
 

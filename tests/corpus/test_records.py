@@ -1,6 +1,7 @@
 import json
 import re
 
+import numpy as np
 import pytest
 
 import rumorray
@@ -24,7 +25,7 @@ def test_a_file_saved_on_windows_reads_as_a_clean_one(jsonl, tmp_path):
 
 def test_another_encoding_is_named(tmp_path):
     (tmp_path / "gbk.jsonl").write_bytes(json.dumps(GOOD, ensure_ascii=False).encode("gbk"))
-    with pytest.raises(UserError, match=r"gbk\.jsonl is not UTF-8"):
+    with pytest.raises(UserError, match=r"gbk\.jsonl, line 1: the line is not UTF-8"):
         rumorray.read(tmp_path / "gbk.jsonl")
 
 
@@ -35,7 +36,7 @@ def test_another_encoding_is_named(tmp_path):
         ("[1]", "a record is an object"),
         ({"txt": "x"}, "text: Field required"),
         ({"text": 5}, "text: Input should be a valid string"),
-        ('{"text": "\\ud83d"}', "text: "),
+        ({"text": "x", "time": 20200201}, "a date or a count of seconds"),
         ({"text": "x", "time": "yesterday"}, "time: "),
         ({"text": "x", "time": "2020-02-01 09:30"}, "--timezone"),
         ({"text": "x", "id": 4.5e15}, "id: "),
@@ -55,7 +56,7 @@ def test_a_bad_record_is_named_by_file_line_and_field(jsonl, line, reason):
 
 
 def test_a_bad_repost_loses_only_what_cannot_be_read(jsonl):
-    reposts = [{"text": "a", "time": "soon", "author": {"id": 7, "posts": "many"}}, "b", None]
+    reposts = [{"text": "a", "time": "soon", "author": {"id": 7, "posts": "many"}, "x": 1}, 5, None]
     corpus = rumorray.read(jsonl([GOOD | {"reposts": reposts, "likes": 3}]))
     assert next(iter(corpus))["reposts"] == [{"text": "a", "author": {"id": "7"}}]
     assert corpus.info()["repairs"] == {
@@ -63,6 +64,7 @@ def test_a_bad_repost_loses_only_what_cannot_be_read(jsonl):
         "unreadable repost time left out": 1,
         "unreadable repost author left out": 1,
         "unknown field 'likes' ignored": 1,
+        "unknown repost field 'x' ignored": 1,
     }
 
 
@@ -99,3 +101,25 @@ def test_a_missing_empty_or_unknown_file_says_what_is_expected(jsonl, tmp_path):
         rumorray.read(jsonl([]))
     with pytest.raises(UserError, match="no layout that rumorray reads"):
         rumorray.read(jsonl([], "posts.doc"))
+
+
+def test_what_tables_and_cut_texts_leave_behind_is_read():
+    reposts = ["plain text", {"text": "cut \ud83d", "time": "2020-02-01 09:31"}]
+    given = {"id": np.int64(7), "text": "x", "time": "2020-02-01T09:30+08:00", "images": np.nan}
+    [record] = rumorray.read([given | {"reposts": iter(reposts)}])
+    assert (record["id"], "images" in record) == ("7", False)
+    assert record["reposts"] == [
+        {"text": "cut \ufffd", "time": "2020-02-01T09:31:00+08:00"},
+        {"text": "plain text"},
+    ]
+
+
+def test_linked_folders_are_read_once_and_other_files_are_counted(jsonl, tmp_path):
+    for name in ("data", "elsewhere"):
+        (tmp_path / name).mkdir()
+        jsonl([{"text": name}], f"{name}/posts.jsonl")
+    (tmp_path / "data/link").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "data/loop").symlink_to(tmp_path / "data")
+    (tmp_path / "data/more.jsonl.gz").touch()
+    info = rumorray.read(tmp_path / "data").info()
+    assert (info["cascades"], info["repairs"]) == (2, {".gz files ignored": 1})

@@ -9,6 +9,8 @@ from rumorray.corpus.claims import NEAR_DUPLICATE, claim_groups, shingle_matrix
 from rumorray.corpus.labels import Classes
 from rumorray.corpus.splits import split_corpus
 
+LABELS = ["non-rumor", "rumor"]
+
 
 def split(data, kind, seed=0):
     corpus = rumorray.read(data)
@@ -66,3 +68,16 @@ def test_a_class_of_one_claim_cannot_be_split_by_claim(records):
     same = [record | {"event": "e"} if record["label"] == "rumor" else record for record in records]
     with pytest.raises(UserError, match="--split random"):
         split(same, "claim")
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_few_large_events_still_give_every_part_every_class_and_training_the_most(seed):
+    rumors = [10, 10, 10, 0, 0, 0, 0, 0]
+    records = [
+        {"id": f"{event}-{at}", "text": None, "event": event, "label": LABELS[at < rumors[event]]}
+        for event, size in enumerate([90, 20, 30, 20, 20, 20, 60, 20])
+        for at in range(size)
+    ]
+    parts = split(records, "claim", seed)
+    assert all(set(part.labels) == {0, 1} for part in parts.parts.values())
+    assert len(parts.train) > 0.7 * len(records)

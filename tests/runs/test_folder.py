@@ -82,3 +82,8 @@ def test_the_svms_word_weights_add_up_to_its_margin(svm_run):
     svm = svm_run.scorer.detector
     [(benign, rumor)] = svm.score(rumorray.read([record]).read()) - svm.bias
     assert sum(one["weight"] for one in words) == pytest.approx(rumor - benign)
+
+
+def test_fields_that_scoring_had_to_ignore_are_named(svm_run):
+    with pytest.warns(UserWarning, match="unknown field 'replies'"):
+        svm_run.predict({"text": "x", "replies": []})

@@ -72,9 +72,10 @@ def test_the_end_of_a_cascade_is_no_checkpoint_but_triage_follows_it():
     assert (prediction["decision"], prediction["triage"]) == (None, "warn")
 
 
-def test_a_source_without_a_known_word_stays_uncertain():
-    [prediction] = predict(cascade("+0.99"))
-    assert (prediction["decision"], prediction["triage"]) == (None, "uncertain")
+def test_a_source_without_a_known_word_is_uncertain_and_only_reposts_can_decide_it():
+    alone, answered = predict(cascade("+0.99"), cascade("+0.99", 0.5, 0.95))
+    assert (alone["decision"], alone["triage"]) == (None, "uncertain")
+    assert (answered["decision"]["after_reposts"], answered["triage"]) == (2, "uncertain")
 
 
 def test_a_repost_dated_before_its_source_has_no_delay():

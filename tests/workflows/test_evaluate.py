@@ -10,11 +10,21 @@ def test_on_its_own_corpus_a_run_is_measured_on_its_test_split_alone(idmo_run, c
     assert figures["left_out"] == len(corpus) - test["cascades"]
 
 
-def test_seen_cascades_are_known_by_their_content_and_not_by_their_ids(svm_run, records):
-    renamed = [record | {"id": f"new-{at}"} for at, record in enumerate(records)]
-    assert rumorray.evaluate(svm_run, renamed)["cascades"] == svm_run.metrics["test"]["cascades"]
-    untimed = [record | {"time": None} for record in records]
-    assert rumorray.evaluate(svm_run, untimed)["cascades"] == svm_run.metrics["test"]["cascades"]
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda record: {"id": f"new-{record['id']}"},
+        lambda record: {"time": None, "text": f" {record['text'].upper()} "},
+        lambda record: {"text": record["text"][:-3]},
+        lambda record: {"id": None, "time": None},
+    ],
+)
+def test_seen_cascades_are_known_again_after_an_export_has_changed_them(svm_run, records, change):
+    figures = rumorray.evaluate(svm_run, [record | change(record) for record in records])
+    assert figures["cascades"] == svm_run.metrics["test"]["cascades"]
+
+
+def test_other_cascades_under_the_same_ids_are_not_left_out(svm_run, records):
     others = [record | {"text": f"other {at}", "time": None} for at, record in enumerate(records)]
     assert rumorray.evaluate(svm_run, others)["left_out"] == 0
 

@@ -1,3 +1,4 @@
+import shutil
 import threading
 
 import pytest
@@ -6,6 +7,7 @@ import rumorray
 from rumorray import UserError
 from rumorray.runs import folder
 from rumorray.storage import cached
+from tests.sizes import SMALL
 
 
 @pytest.mark.parametrize(
@@ -55,10 +57,23 @@ def test_a_run_is_replaced_only_when_asked_and_only_by_a_whole_one(corpus, tmp_p
     assert [path.name for path in tmp_path.iterdir()] == ["run"]
 
 
-def test_overwrite_never_replaces_a_folder_that_is_no_run(corpus, tmp_path):
-    (tmp_path / "run.json").write_text('{"pace": "5:30"}')
+def test_overwrite_never_deletes_a_users_files(corpus, svm_run, tmp_path):
+    run = shutil.copytree(svm_run.folder, tmp_path / "run")
+    (run / "notes.txt").touch()
     with pytest.raises(UserError, match="already exists"):
-        rumorray.train("svm", corpus, tmp_path, local=True, overwrite=True)
+        rumorray.train("svm", corpus, run, local=True, overwrite=True)
+
+
+def test_the_working_folder_is_refused_before_training(corpus, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(UserError, match="working folder"):
+        rumorray.train("svm", corpus, ".", local=True)
+
+
+def test_a_training_that_diverges_says_so(corpus, tmp_path):
+    settings = SMALL | {"learning_rate": 1e30}
+    with pytest.raises(UserError, match="Lower the learning_rate"):
+        rumorray.train("idmo-sa", corpus, tmp_path / "run", local=True, settings=settings)
 
 
 def test_forty_rows_give_a_run_that_says_it_is_uncalibrated(records, tmp_path):

@@ -1,6 +1,7 @@
 """The files under a path, be it one file, a folder or an archive."""
 
 import lzma
+import os
 import shutil
 import tarfile
 import tempfile
@@ -51,8 +52,18 @@ def fingerprint(path: Path) -> str:
 
 
 def _walk(folder: Path) -> Files:
-    found = ((file.relative_to(folder).as_posix(), file) for file in folder.rglob("*"))
-    return dict(sorted((name, file) for name, file in found if _shown(name) and file.is_file()))
+    files: Files = {}
+    visited = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        real = os.path.realpath(parent)
+        folders[:] = [] if real in visited else sorted(filter(_shown, folders))
+        if real not in visited:  # links may lead in a circle
+            prefix = Path(parent).relative_to(folder)
+            files |= {
+                (prefix / name).as_posix(): Path(parent, name) for name in filter(_shown, names)
+            }
+        visited.add(real)
+    return dict(sorted(files.items()))
 
 
 def _shown(name: str) -> bool:

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import tzinfo
+from pathlib import PurePosixPath
 from typing import Any
 
 import pyarrow as pa
@@ -49,22 +50,25 @@ def _is_json_lines(name: str) -> bool:
 
 
 def _parse(files: Files, findings: Findings) -> Iterator[tuple[str, int, Any]]:
-    for name in filter(_is_json_lines, files):
-        try:
-            with files[name].open(encoding="utf-8-sig") as lines:
-                for number, line in enumerate(lines, 1):
-                    if not line.strip():
-                        continue
-                    try:
-                        yield name, number, json.loads(line)
-                    except (ValueError, RecursionError) as error:
-                        reason = f"the line is not one JSON object ({_plain(error)})."
-                        findings.rejections.append(Rejection(file=name, line=number, reason=reason))
-        except UnicodeDecodeError:
-            raise UserError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
+    for name, path in files.items():
+        if not _is_json_lines(name):
+            findings.repairs[f"{PurePosixPath(name).suffix or 'other'} files ignored"] += 1
+            continue
+        with path.open(encoding="utf-8-sig", errors="surrogateescape") as lines:
+            for number, line in enumerate(lines, 1):
+                try:
+                    if line.strip():
+                        yield name, number, json.loads(line.encode().decode())
+                except (ValueError, RecursionError) as error:
+                    findings.rejections.append(
+                        Rejection(file=name, line=number, reason=_why(error))
+                    )
 
 
-def _plain(error: Exception) -> str:
+def _why(error: Exception) -> str:
+    if isinstance(error, UnicodeError):
+        return "the line is not UTF-8. Save the file as UTF-8."
     if isinstance(error, json.JSONDecodeError):
-        return f"{error.msg.removesuffix(' at')} at character {error.pos + 1}"
-    return str(error)
+        where = f"{error.msg.removesuffix(' at')} at character {error.pos + 1}"
+        return f"the line is not one JSON object ({where})."
+    return f"the line cannot be read ({error})."

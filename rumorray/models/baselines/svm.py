@@ -8,7 +8,7 @@ from typing import Annotated, Self
 
 import numpy as np
 import pyarrow as pa
-from pydantic import Field
+from pydantic import Field, field_validator
 from safetensors.numpy import load_file, save_file
 from scipy.sparse import csr_array
 
@@ -30,6 +30,11 @@ class SvmSettings(DetectorSettings):
     """The most terms known."""
     segmenter: Segmenter = "rjieba"
     """`rjieba`, or the slower `jieba` that it was ported from."""
+
+    @field_validator("c", mode="before")
+    @classmethod
+    def _one_or_several(cls, given: object) -> object:
+        return given if isinstance(given, list | tuple) else [given]
 
 
 class Svm(PrefixDetector[SvmSettings]):

@@ -15,11 +15,11 @@ _BOUNDS = (0.5, 0.05, 0.1)
 
 class IdmoSettings(NetworkSettings):
     text: TextSettings = TextSettings()
-    hidden: int = Field(128, ge=1)
+    hidden: int = Field(128, ge=1, le=8192)
     """Channels of the CNN, and the size of the GRU."""
     kernel: int = Field(3, ge=1)
     """Words in the CNN's window; an odd number."""
-    step: int = Field(10, ge=1)
+    step: int = Field(10, ge=1, le=10_000)
     """Reposts in a step of the GRU."""
     dropout: float = Field(0.45, ge=0, lt=1)
     """Share of the classifier's inputs that training hides."""
@@ -27,7 +27,7 @@ class IdmoSettings(NetworkSettings):
     """Share of cascades whose source training hides, so that the GRU has to learn."""
     alpha: float = Field(0.8, gt=0.5, lt=1)
     """α: the interval starts no sooner than where the true class's probability passes this."""
-    interval: int = Field(100, ge=1)
+    interval: int = Field(100, ge=1, le=10_000)
     """The interval's length, in reposts."""
     outside: float = Field(0.5, ge=0, le=1)
     """Share of the focal loss that is taken over the whole cascade. The paper's is 0."""
