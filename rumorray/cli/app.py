@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Exit, Option, Typer
 
@@ -78,7 +78,7 @@ def demo(
 def train(
     model: options.Model,
     data: options.Data,
-    out: options.Out,
+    out: options.Out = None,
     split: options.Split = "claim",
     seed: options.Seed = 0,
     workers: options.Workers = 1,
@@ -87,6 +87,7 @@ def train(
     config: options.Config = None,
     set_: options.Set = None,
     overwrite: options.Overwrite = False,
+    prepare_only: options.PrepareOnly = False,
     label: options.Label = None,
     benign: options.Benign = None,
     timezone: options.Timezone = None,
@@ -94,65 +95,28 @@ def train(
     json: options.Json = False,
 ) -> None:
     """Train a model, test it on held-out cascades, and write a run."""
+    chosen: dict[str, Any] = {
+        "split": split,
+        "seed": seed,
+        "workers": workers,
+        "gpu": gpu,
+        "local": local,
+        "config": config,
+        "settings": options.settings(set_),
+        "labels": options.labels(label),
+        "benign": benign,
+        "timezone": timezone,
+        "skip_broken": skip_broken,
+    }
     with redirect_stdout(sys.stderr):
-        run = rumorray.train(
-            model,
-            data,
-            out,
-            split=split,
-            seed=seed,
-            workers=workers,
-            gpu=gpu,
-            local=local,
-            config=config,
-            settings=options.settings(set_),
-            overwrite=overwrite,
-            labels=options.labels(label),
-            benign=benign,
-            timezone=timezone,
-            skip_broken=skip_broken,
-        )
-    if json:
-        return display.show_json(run.metrics | {"run": str(run.folder)})
-    display.show_training(run.metrics)
-    return display.say(f"\nThe run is in {run.folder}")
-
-
-@app.command()
-def prepare(
-    model: options.Model,
-    data: options.Data,
-    split: options.Split = "claim",
-    seed: options.Seed = 0,
-    local: options.Local = False,
-    config: options.Config = None,
-    set_: options.Set = None,
-    label: options.Label = None,
-    benign: options.Benign = None,
-    timezone: options.Timezone = None,
-    skip_broken: options.SkipBroken = False,
-    json: options.Json = False,
-) -> None:
-    """Segment and encode a corpus, so that `train` with the same options starts at once."""
-    with redirect_stdout(sys.stderr):
-        result = rumorray.prepare(
-            model,
-            data,
-            split=split,
-            seed=seed,
-            local=local,
-            config=config,
-            settings=options.settings(set_),
-            labels=options.labels(label),
-            benign=benign,
-            timezone=timezone,
-            skip_broken=skip_broken,
-        )
-    if json:
-        return display.show_json(result)
-    return display.say(
-        f"{result['corpus']['name']} is ready for {model}: {split} split, seed {seed}."
-    )
+        if prepare_only:
+            result, show = rumorray.prepare(model, data, **chosen), display.show_preparing
+        elif out:
+            run = rumorray.train(model, data, out, overwrite=overwrite, **chosen)
+            result, show = run.metrics | {"run": str(run.folder)}, display.show_training
+        else:
+            raise UserError("Name a folder for the run with --out.")
+    (display.show_json if json else show)(result)
 
 
 @app.command()

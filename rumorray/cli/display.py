@@ -50,6 +50,12 @@ def show_training(metrics: Result) -> None:
         f"{split['validation']:,} to validate and {split['test']:,} to test."
     )
     _show_figures(metrics["test"], metrics)
+    if "run" in metrics:
+        say(f"\nThe run is in {metrics['run']}")
+
+
+def show_preparing(metrics: Result) -> None:
+    say(f"{_corpus(metrics['corpus'])} is in the cache. Train with the same options.")
 
 
 def show_evaluation(figures: Result) -> None:

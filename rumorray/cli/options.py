@@ -14,7 +14,7 @@ Model = Annotated[str, Argument(metavar="MODEL", help="One of those that `rumorr
 Run = Annotated[Path, Argument(metavar="RUN", help="The folder that `train` wrote.")]
 DataArgument = Annotated[Path, Argument(metavar="DATA", help=_DATA)]
 Data = Annotated[Path, Option("--data", metavar="DATA", help=_DATA)]
-Out = Annotated[Path, Option("--out", metavar="RUN", help="The folder to write the run to.")]
+Out = Annotated[Path | None, Option("--out", metavar="RUN", help="The folder to write the run to.")]
 Split = Annotated[
     Literal["claim", "random"],
     Option(help="`claim` keeps near-duplicates on one side; `random` is the papers' and flatters."),
@@ -24,6 +24,9 @@ Workers = Annotated[int, Option(help="Ray Train workers.")]
 Gpu = Annotated[bool, Option("--gpu", help="Give each worker a GPU.")]
 Local = Annotated[bool, Option("--local", help="Run in this process, without Ray.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the run at --out, if any.")]
+PrepareOnly = Annotated[
+    bool, Option("--prepare-only", help="Only fill the cache, so that training starts at once.")
+]
 Config = Annotated[Path | None, Option(metavar="FILE.yaml", help="Settings, as YAML.")]
 Set = Annotated[
     list[str] | None,

@@ -61,5 +61,7 @@ class Segments(Tensors):
         low_bits = (1 << int(self.sizes.max(initial=128) - 1).bit_length()) - 1
         values.view(torch.int32).bitwise_and_(~low_bits).bitwise_or_(self.places.int()[:, None])
         tagged = self.max(values)
-        places = tagged.nan_to_num(0, neginf=0).view(torch.int32) & low_bits  # NaN has lost its tag
+        places = (
+            tagged.nan_to_num(0, 0, 0).view(torch.int32) & low_bits
+        )  # only finite values have tags
         return (tagged.view(torch.int32) & ~low_bits).view(torch.float32), places

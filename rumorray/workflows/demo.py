@@ -36,7 +36,7 @@ def demo(
             out or Path(scratch, "run"),
             workers=1 if local else 2,
             local=local,
-            settings={"epochs": 12},
+            settings={"epochs": 8},
             progress=progress,
         )
         scored = zip(NEW_POSTS, run.predict(NEW_POSTS), strict=True)

@@ -69,7 +69,7 @@ def test_jobs_prepare_and_train_on_the_local_cluster(environment, corpus, tmp_pa
 
 
 def test_without_options_a_job_trains_on_the_sample_and_writes_under_runs():
-    _, data, _, out = with_defaults("train", "idmo-sa", [])
+    _, data, _, out = with_defaults("idmo-sa", [])
     assert rumorray.read(data).manifest.synthetic
     assert out.startswith("runs/idmo-sa-")
 
@@ -77,6 +77,6 @@ def test_without_options_a_job_trains_on_the_sample_and_writes_under_runs():
 def test_a_run_is_not_left_in_rays_copy_of_the_working_folder(tmp_path, monkeypatch):
     (tmp_path / "working_dir_files").mkdir()
     monkeypatch.chdir(tmp_path / "working_dir_files")
-    assert Path(with_defaults("train", "idmo-sa", ["--data=x"])[-1]).is_absolute()
+    assert Path(with_defaults("idmo-sa", ["--data=x"])[-1]).is_absolute()
     with pytest.raises(UserError, match="absolute path"):
-        with_defaults("train", "idmo-sa", ["--data=x", "--out", "run"])
+        with_defaults("idmo-sa", ["--data=x", "--out", "run"])
