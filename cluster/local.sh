@@ -40,6 +40,7 @@ up() {
   [ -n "${RAY_AUTH_TOKEN:-}" ] || export RAY_AUTH_TOKEN_PATH=${RAY_AUTH_TOKEN_PATH:-$HOME/.ray/auth_token}
   export XDG_CACHE_HOME=${XDG_CACHE_HOME:-$HOME/.cache} XDG_DATA_HOME=${XDG_DATA_HOME:-$HOME/.local/share}
 
+  # The job agent takes a free port, as any other Ray on the machine holds its default one.
   # Jobs run in the folder that the head started in. `set -m` gives it a process group of its own.
   cd "$root"
   local cpus
@@ -48,7 +49,7 @@ up() {
   set -m
   HOME=$state/home nohup ray start --head --block --disable-usage-stats \
     --num-cpus="$((cpus < 2 ? 2 : cpus))" --port="$port" \
-    --dashboard-host=127.0.0.1 --dashboard-port="$dashboard_port" \
+    --dashboard-host=127.0.0.1 --dashboard-port="$dashboard_port" --dashboard-agent-listen-port=0 \
     </dev/null >"$state/head.log" 2>&1 &
   set +m
   echo $! >"$state/pid"

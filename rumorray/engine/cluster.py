@@ -54,9 +54,11 @@ def cores() -> int:
 
 @contextmanager
 def _embedded(workers: int) -> Iterator[None]:
+    # Not TMPDIR, which may be too long for the paths of Ray's sockets.
+    parent = os.environ.get("RAY_TMPDIR") or ("/tmp" if os.name == "posix" else None)
     with (
         _environment(SILENT | {"RAY_AUTH_TOKEN": _TOKEN}),
-        tempfile.TemporaryDirectory(prefix="ray-", ignore_cleanup_errors=True) as state,
+        tempfile.TemporaryDirectory(prefix="ray-", dir=parent, ignore_cleanup_errors=True) as state,
     ):
         import ray
         from ray._private import ray_constants
