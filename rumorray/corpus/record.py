@@ -46,15 +46,17 @@ def _text(value: Any) -> Any:
 
 def _name(value: Any) -> Any:
     """Whole numbers name things too. Fractions do not: a long id has lost digits by then."""
-    if isinstance(value, Integral):
-        return str(value).lower()
-    return _text(value.strip() or None if isinstance(value, str) else value)
+    if isinstance(value, str):
+        return (value if value.isascii() else _text(value)).strip() or None
+    return str(value).lower() if isinstance(value, Integral) else _present(value)
 
 
 def _instant(value: Any) -> Any:
-    if isinstance(value, int | str) and _COMPACT_DATE.fullmatch(str(value)):
+    if not isinstance(value, (str, int)):
+        return _present(value)
+    if _COMPACT_DATE.fullmatch(str(value)):
         raise ValueError(f"{value} may be a date or a count of seconds; write it in ISO 8601")
-    return None if value == "" else _present(value)
+    return None if value == "" else value
 
 
 def _with_zone(time: datetime, info: ValidationInfo) -> datetime:
