@@ -32,7 +32,8 @@ class Calibration(BaseModel):
         # Platt's soft targets: n right answers out of n are no ground for certainty.
         doubt = (1 / (counts + 2))[labels, None]
         targets = np.where(np.eye(classes, dtype=bool)[labels], 1 - doubt, doubt / (classes - 1))
-        read = traces.read
+        # A detector that reads no reposts has one probability, whatever their number.
+        read = traces.read * (traces.logits != traces.logits[:, :1]).any()
         distinct = np.diff(read, axis=1, prepend=-1) > 0
         weights = distinct / distinct.sum(axis=1, keepdims=True)  # each cascade counts once
 

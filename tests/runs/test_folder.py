@@ -87,3 +87,8 @@ def test_the_svms_word_weights_add_up_to_its_margin(svm_run):
 def test_fields_that_scoring_had_to_ignore_are_named(svm_run):
     with pytest.warns(UserWarning, match="unknown field 'replies'"):
         svm_run.predict({"text": "x", "replies": []})
+
+
+def test_reposts_do_not_move_a_model_that_reads_none(svm_run):
+    alone, spread = svm_run.predict([{"text": "bank", "reposts": ["x"] * n} for n in (0, 50)])
+    assert alone["probability"] == spread["probability"]
