@@ -14,22 +14,28 @@ def daemons(shared_ray):
     return psutil.Process().children(recursive=True)
 
 
+@pytest.fixture
+def server(daemons):
+    named = psutil.process_iter(["name"])  # which, unlike name(), bears with a worker's exit
+    return next(one for one in named if one.info["name"] == "gcs_server" and one in daemons)
+
+
 def test_the_embedded_ray_listens_and_connects_on_loopback_only(daemons):
-    sockets = [one for daemon in daemons for one in daemon.net_connections("tcp")]
+    pids = {daemon.pid for daemon in daemons}
+    sockets = [one for one in psutil.net_connections("tcp") if one.pid in pids]
     assert any(one.status == psutil.CONN_LISTEN for one in sockets)
     for address in (end.ip for one in sockets for end in (one.laddr, one.raddr) if end):
         assert ipaddress.ip_address(address.removeprefix("::ffff:")).is_loopback
 
 
-def test_the_embedded_ray_needs_its_token_and_reports_no_usage(daemons):
-    [server] = [daemon for daemon in daemons if daemon.name() == "gcs_server"]
+def test_the_embedded_ray_needs_its_token_and_reports_no_usage(server):
     environment = server.environ()
     assert (environment["RAY_AUTH_MODE"], len(environment["RAY_AUTH_TOKEN"])) == ("token", 64)
     assert environment["RAY_USAGE_STATS_ENABLED"] == "0"
     assert environment["RAY_USAGE_STATS_REPORT_URL"] == ""
 
 
-def test_the_daemons_home_keeps_ray_from_asking_cloud_metadata_servers(daemons, monkeypatch):
+def test_the_daemons_home_keeps_ray_from_asking_cloud_metadata_servers(server, monkeypatch):
     """This rests on Ray's source and not on a switch, so a new version of Ray may break it."""
     import requests
     from ray._common.usage import usage_lib
@@ -37,7 +43,6 @@ def test_the_daemons_home_keeps_ray_from_asking_cloud_metadata_servers(daemons, 
 
     asked = []
     monkeypatch.setattr(requests.Session, "request", lambda *args, **_: asked.append(args))
-    [server] = [daemon for daemon in daemons if daemon.name() == "gcs_server"]
     usage_lib.get_cluster_config_to_report(f"{server.environ()['HOME']}/ray_bootstrap_config.yaml")
     assert asked == []
     assert "~/ray_bootstrap_config.yaml" in Path(usage_stats_head.__file__).read_text()
