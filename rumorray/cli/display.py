@@ -67,13 +67,14 @@ def show_evaluation(figures: Result) -> None:
 
 
 def show_corpus(info: Result) -> None:
+    from rumorray.corpus.corpus import Rejection
+
     say(f"{_corpus(info)}, checksum {info['checksum']}")
     rows = [(name, info[name]) for name in ("cascades", "reposts", "rejected", "unlabelled")]
     rows += [(f"labelled {label}", count) for label, count in info["labels"].items()]
     _table(None, ((name, f"{count:,}") for name, count in [*rows, *info["repairs"].items()]))
     for rejection in info["rejections"][:20]:
-        line = f", line {rejection['line']}" if rejection["line"] else ""
-        say(f"Rejected {rejection['file']}{line}: {rejection['reason']}")
+        say(f"Rejected {Rejection(**rejection)}")
     if info["rejected"] > 20:
         say("--json lists every rejected record.")
 

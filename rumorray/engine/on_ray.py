@@ -16,7 +16,7 @@ from rumorray.models.backend import Result
 if TYPE_CHECKING:
     from rumorray.models.network import NetworkTask, Weights
 
-# More threads than this do not speed up one worker's small matrices.
+# A step's matrices are small, so one worker should not claim a whole large node.
 _MOST_CPUS_A_WORKER = 4
 
 

@@ -30,18 +30,19 @@ def were_seen(corpus: Corpus, split: pa.Table) -> Bools:
 
     Where either has no time the text is enough, except for the run's own test cascades.
     """
-    tested, pairs, times = set(), set(), defaultdict(set)
+    tested, id_and_text, id_and_time, times = set(), set(), set(), defaultdict(set)
     for name, time, text, part in _rows(split):
         if part == "test":
             tested.add((name, text))
         else:
-            pairs.update([(name, text), (name, time or "untimed")])
+            id_and_text.add((name, text))
+            id_and_time.add((name, time))
             times[text].add(time)
 
     def seen(name: str, time: Any, text: str | None) -> bool:
         if (name, text) in tested:
             return False
-        if (name, text) in pairs or (time and (name, time) in pairs):
+        if (name, text) in id_and_text or (time and (name, time) in id_and_time):
             return True
         return bool(text) and text in times and (not time or bool({time, None} & times[text]))
 

@@ -33,7 +33,7 @@ class Calibration(BaseModel):
         doubt = (1 / (counts + 2))[labels, None]
         targets = np.where(np.eye(classes, dtype=bool)[labels], 1 - doubt, doubt / (classes - 1))
         # A detector that reads no reposts has one probability, whatever their number.
-        read = traces.read * (traces.logits != traces.logits[:, :1]).any()
+        read = traces.read * traces.moved.any()
         distinct = np.diff(read, axis=1, prepend=-1) > 0
         weights = distinct / distinct.sum(axis=1, keepdims=True)  # each cascade counts once
 

@@ -24,9 +24,8 @@ class Traces:
     @classmethod
     def of(cls, detector: Detector[Any, Any], cascades: pa.Table) -> Self:
         reposts = repost_counts(cascades)
-        cuts = np.minimum(checkpoints(reposts.max()), reposts[:, None])
         known = detector.knows(needed(cascades, detector.needs))
-        return cls(logits_at(detector, cascades, cuts), reposts, known)
+        return cls(logits_at(detector, cascades, _read(reposts)), reposts, known)
 
     @classmethod
     def pool(cls, parts: Sequence[Self]) -> Self:
@@ -40,7 +39,12 @@ class Traces:
     @property
     def read(self) -> Ints:
         """Reposts read at each point, [cascades, checkpoints]."""
-        return np.minimum(checkpoints(self.reposts.max()), self.reposts[:, None])
+        return _read(self.reposts)
+
+    @property
+    def moved(self) -> Bools:
+        """Where reposts have changed the source's logits, [cascades, checkpoints]."""
+        return np.asarray((self.logits != self.logits[:, :1]).any(axis=2))
 
     @property
     def decidable(self) -> Bools:
@@ -49,8 +53,11 @@ class Traces:
         A source without a known word is no evidence, so reposts must first have moved the logits.
         """
         reached = checkpoints(self.reposts.max()) <= self.reposts[:, None]
-        moved = (self.logits != self.logits[:, :1]).any(axis=2)
-        return np.asarray(reached & (self.known[:, None] | moved))
+        return np.asarray(reached & (self.known[:, None] | self.moved))
+
+
+def _read(reposts: Ints) -> Ints:
+    return np.minimum(checkpoints(reposts.max()), reposts[:, None])
 
 
 def logits_at(detector: Detector[Any, Any], cascades: pa.Table, cuts: Ints) -> Floats:

@@ -123,9 +123,8 @@ class IdmoSa(Detector[IdmoSettings, State]):
         hidden = network.gru(inputs[: len(step)], after - before, initial)
         firsts = offsets_of(after - before + 1)[:-1] - before  # from a step count to a row
         at_cuts = hidden[firsts[of_cut] + whole]
-        at_cuts[inside] = network.gru(inputs[len(step) :], np.ones_like(inside), at_cuts[inside])[
-            1::2
-        ]
+        provisional = network.gru(inputs[len(step) :], np.ones_like(inside), at_cuts[inside])
+        at_cuts[inside] = provisional[1::2]  # each follows the state that it began from
         sources = torch.stack([state.source for state in states])
         logits = network.classify(sources[of_cut], at_cuts).double().numpy()
 
@@ -140,10 +139,8 @@ class IdmoSa(Detector[IdmoSettings, State]):
     @torch.no_grad()
     def explain(self, cascades: pa.Table) -> list[Explanation]:
         """The words of the source that the network read, each with its attention."""
-        encoded, words = (
-            self.encoder.encode(column(cascades, "text")),
-            self.encoder.vocabulary.words,
-        )
+        encoded = self.encoder.encode(column(cascades, "text"))
+        words = self.encoder.vocabulary.words
         explanations: list[Explanation] = []
         for row in range(len(encoded)):
             source = encoded.slice(row, 1)
