@@ -6,19 +6,29 @@ from typing import TYPE_CHECKING, Any
 from rumorray.errors import UserError
 
 if TYPE_CHECKING:
+    from rumorray.corpus.export import export_data
+    from rumorray.corpus.importing import import_data
     from rumorray.corpus.readers import read
     from rumorray.corpus.synthetic import synthesize
     from rumorray.models.catalog import list_models
     from rumorray.runs.folder import load
+    from rumorray.workflows.audit import audit
+    from rumorray.workflows.compare import compare
     from rumorray.workflows.demo import demo
     from rumorray.workflows.evaluate import evaluate
+    from rumorray.workflows.get import get_data
     from rumorray.workflows.train import prepare, train
 
 __version__ = "0.1.0"
 __all__ = [
     "UserError",
+    "audit",
+    "compare",
     "demo",
     "evaluate",
+    "export_data",
+    "get_data",
+    "import_data",
     "list_models",
     "load",
     "prepare",
@@ -29,8 +39,13 @@ __all__ = [
 
 # Imported on first use, so that `import rumorray` costs no Arrow, torch or Ray.
 _HOMES = {
+    "audit": "workflows.audit",
+    "compare": "workflows.compare",
     "demo": "workflows.demo",
     "evaluate": "workflows.evaluate",
+    "export_data": "corpus.export",
+    "get_data": "workflows.get",
+    "import_data": "corpus.importing",
     "list_models": "models.catalog",
     "load": "runs.folder",
     "prepare": "workflows.train",

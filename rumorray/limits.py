@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from pathlib import Path
 
 from rumorray.errors import UserError
 
@@ -23,14 +24,23 @@ class Limit:
 
     def check(self, size: int, what: str, at_least: int = 0) -> None:
         """Refuse `what` if its size passes both the limit and `at_least`."""
-        allowed = max(self.value, at_least)
-        if size > allowed:
-            raise UserError(
-                f"{what} is over the limit of {allowed:,} {self.unit}. "
-                f"Set {self.variable} to raise the limit."
-            )
+        if size > max(self.value, at_least):
+            raise UserError(self.refusal(what, at_least))
+
+    def refusal(self, what: str, at_least: int = 0) -> str:
+        return (
+            f"{what} is over the limit of {max(self.value, at_least):,} {self.unit}. "
+            f"Set {self.variable} to raise the limit."
+        )
 
 
 TEXT = Limit(100_000, "characters", "RUMORRAY_MAX_TEXT")
 REPOSTS = Limit(1_000_000, "reposts", "RUMORRAY_MAX_REPOSTS")
 UNPACKED = Limit(1 << 30, "bytes", "RUMORRAY_MAX_UNPACKED")
+
+_MOST_GROWTH = 100
+
+
+def most_unpacked(packed: Path) -> int:
+    """The bytes that an archive may unpack to."""
+    return max(UNPACKED.value, _MOST_GROWTH * packed.stat().st_size)

@@ -31,6 +31,30 @@ def spans(starts: NDArray[Any] | int, sizes: NDArray[Any]) -> Ints:
     return ranges
 
 
+def occurrences(keys: NDArray[Any]) -> Ints:
+    """How many equal keys come before each: [7, 3, 7, 7] gives [0, 0, 1, 2]."""
+    before = np.empty(len(keys), np.int64)
+    before[np.argsort(keys, kind="stable")] = spans(0, np.unique(keys, return_counts=True)[1])
+    return before
+
+
+def codes_of(values: pa.Array | pa.ChunkedArray) -> Ints:
+    """A number for each distinct value, from 0 in order of appearance; -1 for null."""
+    coded = values.dictionary_encode()
+    chunks = coded.chunks if isinstance(coded, pa.ChunkedArray) else [coded]
+    indices = pa.chunked_array([chunk.indices for chunk in chunks], pa.int32())
+    return np.asarray(indices.fill_null(-1), np.int64)
+
+
+def farthest(links: Ints) -> Ints:
+    """Where each row's chain of links ends: at a row that links to itself, or on a loop."""
+    for _ in range(len(links).bit_length()):
+        links, before = links[links], links  # twice as far each time
+        if (links == before).all():
+            break
+    return links
+
+
 def sizes_of(lists: pa.ListArray) -> Ints:
     """The length of each list."""
     return np.asarray(np.diff(lists.offsets.to_numpy()), np.int64)

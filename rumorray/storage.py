@@ -18,7 +18,7 @@ from pydantic import BaseModel
 from rumorray.errors import UserError
 
 # Raise this when a reader or a preparing step changes what it writes.
-CACHE_VERSION = 1
+CACHE_VERSION = 2
 
 Manifest = TypeVar("Manifest", bound=BaseModel)
 
@@ -51,6 +51,29 @@ def publish(target: Path, replace: bool = False) -> Iterator[Path]:
         shutil.rmtree(replaced, ignore_errors=True)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
+
+
+@contextmanager
+def publish_file(target: Path, replace: bool = False) -> Iterator[Path]:
+    """As `publish`, for one file."""
+    if target.exists() and not (replace and target.is_file()):
+        raise UserError(f"{target} already exists. Choose another --out, or pass --overwrite.")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    staging = target.with_name(f".{target.name}.partial-{uuid.uuid4().hex[:8]}")
+    try:
+        yield staging
+        staging.replace(target)
+    finally:
+        staging.unlink(missing_ok=True)
+
+
+@contextmanager
+def exclusively(folder: Path) -> Iterator[None]:
+    """Be the only one of this user's commands that changes a folder. Others wait."""
+    lock = cache_path("locks", digest(str(folder.resolve())))
+    lock.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(lock):
+        yield
 
 
 def require_vacant(target: Path, remedy: str = "Choose another --out.") -> None:

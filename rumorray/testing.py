@@ -156,8 +156,10 @@ def _ignores_the_test_split(trial: _Trial) -> None:
             record |= {"text": f"unheard words {other['text']}", "reposts": other["reposts"]}
             record["label"] = "rumor" if record["label"] != "rumor" else "non-rumor"
     corpus, ids = _labelled(records), [record["id"] for record in records]
-    parts = (corpus.select(np.isin(ids, part)) for part in trial.split.ids().values())
-    scorer = _fit(trial.make(), Split("random", *parts))
+    train, validation, test = (
+        corpus.select(np.isin(ids, part)) for part in trial.split.ids().values()
+    )
+    scorer = _fit(trial.make(), Split("random", train, validation, test))
     reason = "The test split changes what it learns, or its seed does not fix its training."
     _same_detector(scorer.detector, trial, reason)
     _same(np.array(scorer.stop.thresholds), np.array(trial.scorer.stop.thresholds), reason)

@@ -6,12 +6,14 @@ import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
 import rumorray
+from rumorray.cli import data as data_commands
 from rumorray.cli import display, options
+from rumorray.cli.reading import Reading, reads_data, source
 from rumorray.errors import UserError
 
 app = Typer(
@@ -20,8 +22,7 @@ app = Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode="markdown",
 )
-data_app = Typer(no_args_is_help=True, help="Look at a corpus, or make one.")
-app.add_typer(data_app, name="data")
+app.add_typer(data_commands.app, name="data")
 
 
 def main() -> None:
@@ -75,9 +76,11 @@ def demo(
 
 
 @app.command()
+@reads_data
 def train(
+    reading: Reading,
     model: options.Model,
-    data: options.Data,
+    data: options.Data = None,
     out: options.Out = None,
     split: options.Split = "claim",
     seed: options.Seed = 0,
@@ -90,11 +93,10 @@ def train(
     prepare_only: options.PrepareOnly = False,
     label: options.Label = None,
     benign: options.Benign = None,
-    timezone: options.Timezone = None,
-    skip_broken: options.SkipBroken = False,
     json: options.Json = False,
 ) -> None:
     """Train a model, test it on held-out cascades, and write a run."""
+    given = source(data, reading)
     chosen: dict[str, Any] = {
         "split": split,
         "seed": seed,
@@ -105,14 +107,12 @@ def train(
         "settings": options.settings(set_),
         "labels": options.labels(label),
         "benign": benign,
-        "timezone": timezone,
-        "skip_broken": skip_broken,
     }
     with redirect_stdout(sys.stderr):
         if prepare_only:
-            result, show = rumorray.prepare(model, data, **chosen), display.show_preparing
+            result, show = rumorray.prepare(model, given, **chosen), display.show_preparing
         elif out:
-            run = rumorray.train(model, data, out, overwrite=overwrite, **chosen)
+            run = rumorray.train(model, given, out, overwrite=overwrite, **chosen)
             result, show = run.metrics | {"run": str(run.folder)}, display.show_training
         else:
             raise UserError("Name a folder for the run with --out.")
@@ -120,44 +120,88 @@ def train(
 
 
 @app.command()
+@reads_data
 def evaluate(
+    reading: Reading,
     run: options.Run,
-    data: options.Data,
+    data: options.Data = None,
     label: options.Label = None,
-    timezone: options.Timezone = None,
-    skip_broken: options.SkipBroken = False,
     json: options.Json = False,
 ) -> None:
     """Measure a run on labelled cascades that it has not seen."""
-    figures = rumorray.evaluate(
-        run, data, labels=options.labels(label), timezone=timezone, skip_broken=skip_broken
-    )
+    figures = rumorray.evaluate(run, source(data, reading), labels=options.labels(label))
     (display.show_json if json else display.show_evaluation)(figures)
 
 
 @app.command()
+@reads_data
 def predict(
+    reading: Reading,
     run: options.Run,
     data: Annotated[Path | None, Argument(metavar="[DATA]", help="Cascades to score.")] = None,
     text: Annotated[list[str] | None, Option(help="Score this text as a lone post.")] = None,
     explain: Annotated[bool, Option("--explain", help="Add what weighed in each score.")] = False,
-    timezone: options.Timezone = None,
-    skip_broken: options.SkipBroken = False,
     json: Annotated[bool, Option("--json", help="Print one JSON list, not JSON Lines.")] = False,
 ) -> None:
     """Score cascades, and print one line of JSON for each, in their order."""
-    if (data is None) == (text is None):
+    if bool(data or reading["posts"]) == bool(text):
         raise UserError("Give either DATA or --text.")
     loaded = rumorray.load(run)
-    if data is None:
-        predictions = loaded.stream([{"text": one} for one in text or []], explain=explain)
+    if text:
+        predictions = loaded.stream([{"text": one} for one in text], explain=explain)
     else:
-        corpus = rumorray.read(data, timezone=timezone, skip_broken=skip_broken)
+        corpus = rumorray.read(source(data, reading))
         with redirect_stdout(sys.stderr):
             display.show_faults(corpus.identity())
         predictions = loaded.stream(corpus, explain=explain)
     for document in [list(predictions)] if json else predictions:
         display.show_json(document, indent=None)
+
+
+@app.command()
+@reads_data
+def compare(
+    reading: Reading,
+    out: Annotated[Path, Option(metavar="DIR", help="The folder to write, or to go on with.")],
+    models: Annotated[
+        list[str] | None, Argument(metavar="MODEL...", help="Each a MODEL, or NAME=MODEL.")
+    ] = None,
+    data: options.Data = None,
+    split: options.Split = "claim",
+    folds: Annotated[int | None, Option(help="Cross-validate, instead of one split.")] = None,
+    seeds: Annotated[int, Option(help="Repeat it all with seeds 0 to N - 1.")] = 1,
+    config: Annotated[
+        Path | None, Option(metavar="FILE.yaml", help="Variants, as `NAME: {model: …, KEY: …}`.")
+    ] = None,
+    set_: Annotated[
+        list[str] | None,
+        Option(
+            "--set", metavar="KEY=VALUE", help="For every model that has it, or NAME:KEY=VALUE."
+        ),
+    ] = None,
+    gpu: Annotated[bool, Option("--gpu", help="Give each training a GPU.")] = False,
+    local: options.Local = False,
+    label: options.Label = None,
+    benign: options.Benign = None,
+    json: options.Json = False,
+) -> None:
+    """Train several models on the same folds and seeds, and test each against the best."""
+    with redirect_stdout(sys.stderr):
+        results = rumorray.compare(
+            models or [],
+            source(data, reading),
+            out,
+            split=split,
+            folds=folds,
+            seeds=seeds,
+            config=config,
+            settings=options.settings(set_),
+            labels=options.labels(label),
+            benign=benign,
+            gpu=gpu,
+            local=local,
+        )
+    (display.show_json if json else display.show_comparison)(results | {"folder": str(out)})
 
 
 @app.command()
@@ -172,28 +216,3 @@ def models(
         (display.show_json if json else display.show_model)(describe_model(model))
     else:
         (display.show_json if json else display.show_models)(rumorray.list_models())
-
-
-@data_app.command()
-def info(
-    data: options.DataArgument, timezone: options.Timezone = None, json: options.Json = False
-) -> None:
-    """Count the cascades, reposts and labels, and show what was repaired or rejected."""
-    corpus = rumorray.read(data, timezone=timezone, skip_broken=True)
-    (display.show_json if json else display.show_corpus)(corpus.info())
-
-
-@data_app.command()
-def synthesize(
-    posts: Annotated[int, Option(help="Sources and reposts together.")],
-    out: Annotated[Path, Option(metavar="CORPUS", help="The folder to write.")],
-    language: Annotated[Literal["zh", "en", "mixed"], Option(help="Of the posts.")] = "mixed",
-    median_reposts: Annotated[int, Option(help="The size of a typical cascade.")] = 50,
-    seed: Annotated[int, Option(help="The same seed gives the same corpus.")] = 0,
-    json: options.Json = False,
-) -> None:
-    """Invent a corpus of any size, for trying things out."""
-    corpus = rumorray.synthesize(
-        out, posts, language=language, median_reposts=median_reposts, seed=seed
-    )
-    (display.show_json if json else display.show_corpus)(corpus.info())

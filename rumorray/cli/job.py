@@ -27,8 +27,8 @@ def with_defaults(model: str, arguments: list[str]) -> list[str]:
     from rumorray.corpus.synthetic import sample
 
     defaults = []
-    if _value("--data", arguments) is None:
-        defaults += ["--data", str(sample().shards[0].path.parent)]
+    if _value("--data", arguments) is None and _value("--posts", arguments) is None:
+        defaults += ["--data", str(sample().folder)]
     # Under --working-dir a job runs in a copy, which Ray deletes.
     in_copy = "working_dir_files" in Path.cwd().parts
     out = _value("--out", arguments)

@@ -7,17 +7,22 @@ from typer import Argument, Option
 
 from rumorray.errors import UserError
 
-_DATA = "A corpus, a .jsonl file of records, or CED as a folder or an archive."
-_READING = "Reading the data"
+_DATA = "A corpus, or any file, folder or archive of posts."
+READING = "Reading the data"
+
+SplitKind = Literal["claim", "random", "time", "event", "given"]
 
 Model = Annotated[str, Argument(metavar="MODEL", help="One of those that `rumorray models` lists.")]
 Run = Annotated[Path, Argument(metavar="RUN", help="The folder that `train` wrote.")]
-DataArgument = Annotated[Path, Argument(metavar="DATA", help=_DATA)]
-Data = Annotated[Path, Option("--data", metavar="DATA", help=_DATA)]
+DataArgument = Annotated[Path | None, Argument(metavar="[DATA]", help=_DATA)]
+Data = Annotated[Path | None, Option("--data", metavar="DATA", help=_DATA)]
 Out = Annotated[Path | None, Option("--out", metavar="RUN", help="The folder to write the run to.")]
 Split = Annotated[
-    Literal["claim", "random"],
-    Option(help="`claim` keeps near-duplicates on one side; `random` is the papers' and flatters."),
+    SplitKind,
+    Option(
+        help="`claim` keeps near-duplicates on one side; `random` is the papers' and flatters; "
+        "`time` tests on the newest; `event` leaves events out; `given` is the corpus's own."
+    ),
 ]
 Seed = Annotated[int, Option(help="Fixes the split and the training.")]
 Workers = Annotated[int, Option(help="Ray Train workers.")]
@@ -38,44 +43,32 @@ Label = Annotated[
         "--label",
         metavar="VALUE=CLASS",
         help="Rename a label, or leave it out with VALUE=drop.",
-        rich_help_panel=_READING,
+        rich_help_panel=READING,
     ),
 ]
 Benign = Annotated[
     str | None,
-    Option(metavar="CLASS", help="The benign class, if not non-rumor.", rich_help_panel=_READING),
-]
-Timezone = Annotated[
-    str | None,
-    Option(
-        metavar="ZONE",
-        help="Of times without a UTC offset: Asia/Shanghai, or +08:00.",
-        rich_help_panel=_READING,
-    ),
-]
-SkipBroken = Annotated[
-    bool,
-    Option("--skip-broken", help="Go on without unreadable records.", rich_help_panel=_READING),
+    Option(metavar="CLASS", help="The benign class, if not non-rumor.", rich_help_panel=READING),
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON document on stdout.")]
 
 
 def labels(given: list[str] | None) -> dict[str, str]:
-    return _pairs(given, "--label takes VALUE=CLASS")
+    return pairs(given, "--label takes VALUE=CLASS")
 
 
 def settings(given: list[str] | None) -> dict[str, Any]:
     from rumorray.settings import parse_value
 
-    pairs = _pairs(given, "--set takes KEY=VALUE")
-    return {key: parse_value(value, f"--set {key}") for key, value in pairs.items()}
+    texts = pairs(given, "--set takes KEY=VALUE")
+    return {key: parse_value(value, f"--set {key}") for key, value in texts.items()}
 
 
-def _pairs(given: list[str] | None, usage: str) -> dict[str, str]:
-    pairs = {}
+def pairs(given: list[str] | None, usage: str, may_be_empty: bool = False) -> dict[str, str]:
+    found = {}
     for pair in given or []:
-        key, _, value = (part.strip() for part in pair.partition("="))
-        if not key or not value:
+        key, equals, value = (part.strip() for part in pair.partition("="))
+        if not (key and equals and (value or may_be_empty)):
             raise UserError(f"{usage}, not {pair!r}.")
-        pairs[key] = value
-    return pairs
+        found[key] = value
+    return found

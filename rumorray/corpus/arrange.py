@@ -7,7 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rumorray.corpus.schema import REPOST, column, with_reposts
-from rumorray.ragged import Bools, Ints, nest, owners_of, sizes_of
+from rumorray.ragged import Bools, Ints, codes_of, farthest, nest, owners_of, sizes_of
+
+COPIES = "copies of a post dropped"
 
 _SOURCE = -1
 
@@ -15,7 +17,7 @@ _SOURCE = -1
 def arrange(cascades: pa.Table, repairs: Counter[str]) -> pa.Table:
     """Order reposts by (time, id), drop copies and give every repost a path to the source.
 
-    Untimed reposts follow the timed ones, in the order given. Repairs are added to `repairs`.
+    Untimed reposts follow, by date and then as given. Repairs are added to `repairs`.
     """
     lists = column(cascades, "reposts")
     reposts, owner = lists.flatten(), owners_of(sizes_of(lists))
@@ -26,7 +28,10 @@ def arrange(cascades: pa.Table, repairs: Counter[str]) -> pa.Table:
 
     kept = np.zeros(len(order), bool)
     kept[np.unique(key[order], return_index=True)[1]] = True
-    kept = (kept | (key[order] < 0)) & (key[order] != source_key[owner])
+    kept |= key[order] < 0
+    sources = cascades.select(["text", "time"])
+    namesakes = np.flatnonzero((key[order] == source_key[owner]) & (key[order] >= 0))
+    kept[namesakes] &= _differ(sources.take(owner[namesakes]), reposts.take(order[namesakes]))
     order, owner = order[kept], owner[kept]
     reposts, key, parent_key = reposts.take(order), key[order], parent_key[order]
 
@@ -37,7 +42,7 @@ def arrange(cascades: pa.Table, repairs: Counter[str]) -> pa.Table:
 
     repairs += Counter(
         {
-            "copies of a post dropped": int((~kept).sum()),
+            COPIES: int((~kept).sum()),
             "unknown parents taken as the source": int(unknown.sum()),
             "circular parents taken as the source": int(circular.sum()),
         }
@@ -51,16 +56,23 @@ def arrange(cascades: pa.Table, repairs: Counter[str]) -> pa.Table:
 def _time_order(reposts: pa.StructArray, owner: Ints) -> Ints:
     time = reposts.field("time")
     tie_break = pc.if_else(time.is_valid(), reposts.field("id"), None)
-    keys = pa.table({"owner": owner, "time": time, "id": tie_break})
+    keys = pa.table({"owner": owner, "time": time, "id": tie_break, "date": reposts.field("date")})
     # Arrow's sort is stable and puts nulls last.
     order: Ints = pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names])
     return np.asarray(order, np.int64)
 
 
+def _differ(sources: pa.Table, reposts: pa.StructArray) -> Bools:
+    """Which reposts are no copy of the source whose id they bear: both may be numbered from 1."""
+    other_text = pc.not_equal(column(sources, "text"), reposts.field("text")).fill_null(False)
+    same_time = pc.equal(column(sources, "time"), reposts.field("time")).fill_null(False)
+    return np.asarray(pc.and_not(other_text, same_time))
+
+
 def _keys(source_ids: pa.Array, reposts: pa.StructArray, owner: Ints) -> list[Ints]:
     """Source ids, repost ids and parent ids as integers unique to their cascade; -1 for none."""
     ids = pa.concat_arrays([source_ids, reposts.field("id"), reposts.field("parent")])
-    codes = ids.dictionary_encode().indices.fill_null(-1).to_numpy().astype(np.int64)
+    codes = codes_of(ids)
     cascade = np.concatenate([np.arange(len(source_ids)), owner, owner])
     keys = np.where(codes < 0, -1, cascade * len(codes) + codes)
     return np.split(keys, [len(source_ids), len(source_ids) + len(reposts)])
@@ -68,11 +80,6 @@ def _keys(source_ids: pa.Array, reposts: pa.StructArray, owner: Ints) -> list[In
 
 def _circular(parent: Ints) -> Bools:
     """The reposts whose link closes a loop. Every loop has a link that does not point back."""
-    ancestor = np.append(parent, _SOURCE)  # so that index -1, the source, is its own parent
-    for _ in range(len(parent).bit_length()):
-        if (ancestor == _SOURCE).all():
-            break
-        ancestor = ancestor[ancestor]  # twice as far up each time
-    on_loop = np.zeros(len(ancestor), bool)
-    on_loop[ancestor] = True
+    on_loop = np.zeros(len(parent) + 1, bool)
+    on_loop[farthest(np.append(parent, _SOURCE))] = True  # index -1, the source, links to itself
     return on_loop[:-1] & (parent >= np.arange(len(parent)))

@@ -1,14 +1,19 @@
 """Grouping cascades that make the same claim, without comparing all pairs."""
 
+from pathlib import Path
+
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import regex
 from numpy.typing import NDArray
 from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
+from rumorray.corpus.corpus import Corpus
 from rumorray.corpus.schema import column
-from rumorray.ragged import Floats, Ints, offsets_of
+from rumorray.ragged import Floats, Ints, codes_of, offsets_of
+from rumorray.storage import cache_path, cached
 from rumorray.text.normalize import normalize
 
 NEAR_DUPLICATE = 0.3  # Jaccard similarity of two sources' shingles
@@ -22,17 +27,32 @@ _NEIGHBOURS = 4
 _NOISE = regex.compile(r"https?:[!-~]*|@[\w-]+|\[\w{1,10}\]|\W")
 
 
-def claim_groups(sources: pa.Table) -> Ints:
-    """A number for each cascade, shared along chains of near-duplicate `text` or equal `event`."""
-    raw = column(sources, "text").fill_null("").to_pylist()
-    texts = pa.array([_NOISE.sub("", normalize(text)) or text or None for text in raw], pa.string())
-    coded = texts.dictionary_encode()
-    first = _first_of_each(coded)
-    near = first[near_duplicates(coded.dictionary.to_pylist())]
-    links = np.hstack([near, _equal(coded), _equal(column(sources, "event").dictionary_encode())])
-    graph = coo_array((np.ones(links.shape[1], bool), tuple(links)), shape=(len(raw), len(raw)))
-    groups: Ints = connected_components(graph, directed=False)[1].astype(np.int64)
+def wording_groups(corpus: Corpus) -> Ints:
+    """A number for each cascade, shared along chains of near-duplicate sources."""
+
+    def build(folder: Path) -> None:
+        sources = corpus.read(["id", "text"])
+        order = np.asarray(pc.sort_indices(sources["id"]))  # the order of reading must not matter
+        coded = wordings(sources.take(order)).dictionary_encode()
+        codes = codes_of(coded.indices)
+        near = _firsts(codes)[near_duplicates(coded.dictionary.to_pylist())]
+        groups = np.empty(len(order), np.int64)
+        groups[order] = _connected(len(order), near, _equal(codes))
+        np.save(folder / "groups.npy", groups)
+
+    groups: Ints = np.load(cached(cache_path("claims", corpus.checksum), build) / "groups.npy")
     return groups
+
+
+def wordings(sources: pa.Table) -> pa.StringArray:
+    """Each source's text without links, names, emoticons and signs."""
+    raw = column(sources, "text").fill_null("").to_pylist()
+    return pa.array([_NOISE.sub("", normalize(text)) or text or None for text in raw], pa.string())
+
+
+def join_groups(*groupings: Ints) -> Ints:
+    """Groups that hold together whatever any grouping does. -1 is in no group."""
+    return _connected(len(groupings[0]), *map(_equal, groupings))
 
 
 def near_duplicates(texts: list[str]) -> Ints:
@@ -88,13 +108,20 @@ def _jaccard(shingles: csr_array, pairs: Ints) -> Floats:
     return similarity
 
 
-def _first_of_each(coded: pa.DictionaryArray) -> Ints:
-    codes, first = np.unique(coded.indices.fill_null(-1).to_numpy(), return_index=True)
-    return first[codes >= 0]
+def _firsts(codes: Ints) -> Ints:
+    """The first row with each code."""
+    rows, firsts = np.flatnonzero(codes >= 0)[::-1], np.zeros(codes.max(initial=0) + 1, np.int64)
+    firsts[codes[rows]] = rows
+    return firsts
 
 
-def _equal(coded: pa.DictionaryArray) -> Ints:
-    """Pairs [2, pairs] that tie each row to the first one with its value."""
-    codes = coded.indices.fill_null(-1).to_numpy()
+def _equal(codes: Ints) -> Ints:
+    """Pairs [2, pairs] that tie each row to the first one with its code."""
     rows = np.flatnonzero(codes >= 0)
-    return np.stack([rows, _first_of_each(coded)[codes[rows]]])
+    return np.stack([rows, _firsts(codes)[codes[rows]]])
+
+
+def _connected(count: int, *pairs: Ints) -> Ints:
+    links = np.hstack(pairs)
+    graph = coo_array((np.ones(links.shape[1], bool), tuple(links)), shape=(count, count))
+    return np.asarray(connected_components(graph, directed=False)[1], np.int64)

@@ -1,39 +1,30 @@
 """A corpus: cascades in Parquet shards, and any selection of them."""
 
-import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
-from pydantic import BaseModel, BeforeValidator
+from pydantic import BaseModel
 
+from rumorray.corpus.findings import REJECTS, Reading, printable
 from rumorray.corpus.record import to_records
 from rumorray.corpus.schema import repost_counts
+from rumorray.errors import UserError
 from rumorray.ragged import Bools, Ints, offsets_of
 from rumorray.storage import digest, read_manifest, read_table
 
 FORMAT_VERSION = 1
 MANIFEST = "corpus.json"
 
-
-def _printable(name: str) -> str:
-    """A file's name, with a mark for each byte that is not UTF-8."""
-    return os.fsencode(name).decode(errors="replace")
+_GROUPINGS = ("topic", "event", "split")
 
 
-class Rejection(BaseModel):
-    """A record that could not be read."""
-
-    file: Annotated[str, BeforeValidator(_printable)]
-    line: int | None = None
-    reason: str
-
-    def __str__(self) -> str:
-        return f"{self.file}{f', line {self.line}' if self.line else ''}: {self.reason}"
+def shard_name(number: int) -> str:
+    return f"shard-{number:05}.parquet"
 
 
 class ShardEntry(BaseModel):
@@ -48,8 +39,7 @@ class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
     synthetic: bool
     shards: list[ShardEntry]
-    repairs: dict[str, int]
-    rejections: list[Rejection]
+    reading: Reading
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,22 +66,40 @@ class Corpus:
     """Cascades on disk. Iterating gives them as records."""
 
     name: str
+    folder: Path
     manifest: Manifest
     shards: tuple[Shard, ...]
 
     @classmethod
     def open(cls, folder: Path, name: str | None = None) -> Self:
-        manifest = read_manifest(folder / MANIFEST, Manifest, FORMAT_VERSION)
+        folder = folder.resolve()
+        return cls._of(folder.joinpath, printable(name or folder.name))
+
+    @classmethod
+    def among(cls, files: Mapping[str, Path]) -> Self | None:
+        """The corpus that these files of a folder or an archive make up, if they do."""
+        folders = {name.removesuffix(MANIFEST) for name in files if name.endswith(MANIFEST)}
+        folders = {folder for folder in folders if f"{folder}{shard_name(0)}" in files}
+        if len(folders) > 1:
+            raise UserError(f"There are several corpora: {', '.join(sorted(folders))}. Name one.")
+        if not folders:
+            return None
+        [folder] = folders
+        return cls._of(lambda name: files.get(folder + name, Path(folder, name)), folder)
+
+    @classmethod
+    def _of(cls, locate: Callable[[str], Path], name: str) -> Self:
+        manifest = read_manifest(locate(MANIFEST), Manifest, FORMAT_VERSION)
         shards = tuple(
             Shard(
-                folder.resolve() / entry.file,
+                locate(entry.file),
                 entry.checksum,
                 rows=np.arange(entry.cascades),
                 labels=np.full(entry.cascades, -1),
             )
             for entry in manifest.shards
         )
-        return cls(_printable(name or folder.resolve().name), manifest, shards)
+        return cls(name, locate(MANIFEST).parent, manifest, shards)
 
     def __len__(self) -> int:
         return sum(len(shard.rows) for shard in self.shards)
@@ -126,32 +134,58 @@ class Corpus:
         )
         return replace(self, shards=shards)
 
+    def rows_of(self, part: "Corpus") -> Ints:
+        """Where the cascades of a selection from this corpus stand in it."""
+        starts = offsets_of(np.array([len(shard.rows) for shard in self.shards]))
+        own = {
+            shard.path: (start, shard) for start, shard in zip(starts, self.shards, strict=False)
+        }
+        return np.concatenate(
+            [
+                start + np.searchsorted(shard.rows, chosen.rows)
+                for chosen in part.shards
+                for start, shard in [own[chosen.path]]
+            ]
+        )
+
     def with_labels(self, labels: Ints) -> Self:
         shards = tuple(replace(shard, labels=part) for shard, part in self._by_shard(labels))
         return replace(self, shards=shards)
 
     def identity(self) -> dict[str, Any]:
         """What a result must say of the corpus that it was measured on."""
+        reading = self.manifest.reading
         return {
             "name": self.name,
             "checksum": self.checksum,
             "synthetic": self.manifest.synthetic,
             "cascades": len(self),
-            "rejected": len(self.manifest.rejections),
-            "repairs": self.manifest.repairs,
+            "rejected": reading.rejected,
+            "repairs": reading.repairs,
+            "joins": {role: join.model_dump() for role, join in reading.joins.items()},
+            "unused_columns": reading.unused_columns,
         }
 
     def info(self) -> dict[str, Any]:
         """Counts of what was read, repaired and rejected."""
-        labels = Counter(self.read(["label"])["label"].to_pylist())
-        unlabelled = labels.pop(None, 0)
+        reading = self.manifest.reading
+        labels = self.counts("label")
         sizes = [repost_counts(shard.read(["reposts.kind"])).sum() for shard in self.shards]
         return self.identity() | {
             "reposts": int(sum(sizes)),
             "labels": dict(labels.most_common()),
-            "unlabelled": unlabelled,
-            "rejections": [rejection.model_dump() for rejection in self.manifest.rejections],
+            "unlabelled": len(self) - labels.total(),
+            **{f"{name}s": dict(self.counts(name).most_common()) for name in _GROUPINGS},
+            "rows": reading.rows,
+            "kept": reading.rows - reading.rejected,
+            "rejections": [rejection.model_dump() for rejection in reading.first_rejections],
+            "rejects_file": str(self.folder / REJECTS) if reading.rejected else None,
+            "recipe": reading.recipe,
         }
+
+    def counts(self, name: str) -> Counter[str]:
+        """How many cascades have each value of a column."""
+        return Counter(self.read([name])[name].drop_null().to_pylist())
 
     def _by_shard(self, values: np.ndarray) -> Iterator[tuple[Shard, np.ndarray]]:
         bounds = offsets_of(np.array([len(shard.rows) for shard in self.shards]))

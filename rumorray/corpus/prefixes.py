@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rumorray.corpus.schema import column, with_reposts
-from rumorray.ragged import Ints, slice_lists
+from rumorray.corpus.schema import column, milliseconds, with_reposts
+from rumorray.ragged import Ints, owners_of, sizes_of, slice_lists
 
 
 def checkpoints(reposts: int) -> Ints:
@@ -19,6 +19,16 @@ def checkpoints(reposts: int) -> Ints:
 def prefixes(cascades: pa.Table, reposts: Ints | int) -> pa.Table:
     """Each cascade cut after so many reposts."""
     return with_reposts(cascades, slice_lists(column(cascades, "reposts"), 0, reposts))
+
+
+def reposts_within(cascades: pa.Table, minutes: float) -> Ints:
+    """How many reposts came at most so many minutes after each source. Untimed ones never do."""
+    lists = column(cascades, "reposts")
+    owner = owners_of(sizes_of(lists))
+    delays = (
+        milliseconds(lists.flatten().field("time")) - milliseconds(column(cascades, "time"))[owner]
+    )
+    return np.bincount(owner[delays <= minutes * 60_000], minlength=len(cascades))
 
 
 def times_at(cascades: pa.Table, reposts: Ints) -> pa.Array:

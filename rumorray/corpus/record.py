@@ -1,21 +1,19 @@
 """The record format: one JSON object a cascade, checked and turned into Arrow."""
 
-import re
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from itertools import chain
 from numbers import Integral
 from typing import Annotated, Any, Required
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import pyarrow as pa
 from pydantic import (
     AfterValidator,
     BeforeValidator,
-    Field,
+    PlainValidator,
     TypeAdapter,
     ValidationError,
     ValidationInfo,
@@ -25,13 +23,20 @@ from typing_extensions import TypedDict
 from rumorray import limits
 from rumorray.corpus.arrange import arrange
 from rumorray.corpus.schema import CASCADE
+from rumorray.corpus.times import ASK_ZONE, EPOCH, parse_zone, read_time
+from rumorray.corpus.values import (
+    is_missing,
+    read_count,
+    read_flag,
+    read_label,
+    read_part,
+    storable,
+)
 from rumorray.errors import UserError
 from rumorray.settings import describe_error
 from rumorray.storage import digest
 
 _BATCH_POSTS = 20_000
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_COMPACT_DATE = re.compile(r"(19|20)\d\d[01]\d[0-3]\d(\d{4}|\d{6})?")
 
 
 def _present(value: Any) -> Any:
@@ -40,8 +45,7 @@ def _present(value: Any) -> Any:
 
 
 def _text(value: Any) -> Any:
-    """A text that was cut through an emoji has half a surrogate pair, which Arrow cannot hold."""
-    return _SURROGATE.sub("\ufffd", value) if isinstance(value, str) else _present(value)
+    return storable(value) if isinstance(value, str) else _present(value)
 
 
 def _name(value: Any) -> Any:
@@ -51,30 +55,34 @@ def _name(value: Any) -> Any:
     return str(value).lower() if isinstance(value, Integral) else _present(value)
 
 
-def _instant(value: Any) -> Any:
-    if not isinstance(value, (str, int)):
-        return _present(value)
-    if _COMPACT_DATE.fullmatch(str(value)):
-        raise ValueError(f"{value} may be a date or a count of seconds; write it in ISO 8601")
-    return None if value == "" else value
-
-
-def _with_zone(time: datetime, info: ValidationInfo) -> datetime:
-    if not 1970 <= time.year < 9999:
-        raise ValueError("the year is out of range")
-    if time.tzinfo:
+def _instant(value: Any, info: ValidationInfo) -> Any:
+    value = _present(value)
+    if value is None or (isinstance(value, str) and is_missing(value)):
+        return None
+    time = read_time(str(value))
+    if not isinstance(time, datetime):
         return time
-    if info.context is None:
-        raise UserError(
-            f"time: {time} has no UTC offset. Add one, such as +08:00, or pass --timezone."
-        )
-    return time.replace(tzinfo=info.context)
+    if time.tzinfo is EPOCH:
+        return time.astimezone(info.context or UTC)
+    if time.tzinfo is None and info.context is None:
+        raise UserError(f"time: {time} has no UTC offset. Add one, such as +08:00, or {ASK_ZONE}")
+    return time if time.tzinfo else time.replace(tzinfo=info.context)
+
+
+def _spelt(read: Callable[[str], Any]) -> BeforeValidator:
+    """Accept the spellings that a file may use."""
+
+    def validate(value: Any) -> Any:
+        text = None if _present(value) is None else str(value).strip()
+        return None if text is None or is_missing(text) else read(text)
+
+    return BeforeValidator(validate)
 
 
 Text = Annotated[str | None, BeforeValidator(_text)]
 Name = Annotated[str | None, BeforeValidator(_name)]
-Count = Annotated[Annotated[int, Field(ge=0, lt=2**63)] | None, BeforeValidator(_present)]
-Time = Annotated[Annotated[datetime, AfterValidator(_with_zone)] | None, BeforeValidator(_instant)]
+Count = Annotated[int | None, _spelt(read_count)]
+Time = Annotated[datetime | date | None, PlainValidator(_instant)]
 
 
 class Author(TypedDict, total=False):
@@ -83,7 +91,7 @@ class Author(TypedDict, total=False):
     followers: Count
     following: Count
     posts: Count
-    verified: bool | None
+    verified: Annotated[bool | None, _spelt(read_flag)]
 
 
 class Repost(TypedDict, total=False):
@@ -99,16 +107,17 @@ class Record(TypedDict, total=False):
     id: Name
     text: Required[Text]
     time: Time
-    label: Name
+    label: Annotated[Name, AfterValidator(lambda label: label and read_label(label))]
     topic: Name
     event: Name
+    split: Annotated[str | None, _spelt(read_part)]
     images: Count
     author: Author | None
     reposts: list[Repost] | None
 
 
 _RECORD: TypeAdapter[Record] = TypeAdapter(Record)
-_TIME: TypeAdapter[datetime | None] = TypeAdapter(Time)
+_TIME: TypeAdapter[date | None] = TypeAdapter(Time)
 
 
 def check_record(raw: Any, zone: tzinfo | None, repairs: Counter[str]) -> dict[str, Any]:
@@ -140,14 +149,20 @@ def check_record(raw: Any, zone: tzinfo | None, repairs: Counter[str]) -> dict[s
     limits.TEXT.check(longest, "reposts.text: a repost")
     repairs.update(f"unknown field {name!r} ignored" for name in raw.keys() - record.keys())
 
-    time = record.get("time")
-    instant = time.timestamp() if time else None
-    return {
-        **record,
-        "id": record.get("id") or digest(record["text"] or "", str(instant))[:16],
-        "utc_offset": (time.utcoffset() or timedelta()) // timedelta(seconds=1) if time else None,
-        "reposts": reposts,
-    }
+    row: dict[str, Any] = {**record, "reposts": reposts}
+    posts: list[Any] = [row, *reposts]
+    for post in posts:
+        if not isinstance(post.get("time"), datetime):
+            post["date"] = post.pop("time", None)
+    time = row.get("time")
+    row["id"] = row.get("id") or invent_id(row["text"], time.timestamp() if time else None)
+    row["utc_offset"] = time.utcoffset() // timedelta(seconds=1) if time else None
+    return row
+
+
+def invent_id(text: str | None, seconds: float | None) -> str:
+    """The name of a source that has none."""
+    return digest(text or "", str(seconds and round(seconds, 3)))[:16]
 
 
 def to_tables(records: Iterable[Any], timezone: str | None = None) -> Iterator[pa.Table]:
@@ -186,7 +201,8 @@ def to_records(cascades: pa.Table) -> list[dict[str, Any]]:
     for row in cascades.to_pylist():
         offset = row.pop("utc_offset")
         for post in [row, *row["reposts"]]:
-            post["time"] = format_time(post["time"], offset)
+            day = post.pop("date")
+            post["time"] = format_time(post["time"], offset) or (day and day.isoformat())
         records.append({"text": None, **_without_nulls(row)})
     return records
 
@@ -195,18 +211,6 @@ def format_time(time: datetime | None, utc_offset: int | None) -> str | None:
     """An instant in ISO 8601, on the clock that is `utc_offset` seconds ahead of UTC."""
     clock = timezone(timedelta(seconds=utc_offset or 0))
     return time.astimezone(clock).isoformat() if time else None
-
-
-def parse_zone(name: str | None) -> tzinfo | None:
-    """The time zone that `Asia/Shanghai` or `+08:00` names."""
-    if name is None:
-        return None
-    try:
-        if name.startswith(("+", "-")):
-            return datetime.strptime(name, "%z").tzinfo or UTC
-        return ZoneInfo(name)
-    except (ValueError, OSError, ZoneInfoNotFoundError):
-        raise UserError(f"{name!r} is no time zone. Write it as Asia/Shanghai or +08:00.") from None
 
 
 def _without_bad_reposts(
@@ -234,5 +238,6 @@ def _blank(value: Any, path: tuple[int | str, ...]) -> Any:
 
 def _without_nulls(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _without_nulls(inner) for key, inner in value.items() if inner is not None}
+        kept = ((key, _without_nulls(inner)) for key, inner in value.items())
+        return {key: inner for key, inner in kept if inner not in (None, {})}
     return [_without_nulls(inner) for inner in value] if isinstance(value, list) else value

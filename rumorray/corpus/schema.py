@@ -2,8 +2,11 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rumorray.ragged import Ints, sizes_of
+
+PARTS = ("train", "validation", "test")
 
 TIME = pa.timestamp("ms", "UTC")
 
@@ -24,6 +27,7 @@ REPOST = pa.struct(
         ("parent", pa.string()),  # another repost's id; null for the source
         ("kind", pa.string()),
         ("time", TIME),
+        ("date", pa.date32()),  # in place of the time, where no hour is known
         ("text", pa.string()),
         ("author", AUTHOR),
     ]
@@ -34,10 +38,12 @@ CASCADE = pa.schema(
         ("id", pa.string()),
         ("text", pa.string()),
         ("time", TIME),
+        ("date", pa.date32()),
         ("utc_offset", pa.int32()),  # seconds; the source's own clock, for showing times
         ("label", pa.string()),
         ("topic", pa.string()),
         ("event", pa.string()),
+        ("split", pa.string()),  # the part that the corpus's makers put it in
         ("images", pa.int64()),
         ("author", AUTHOR),
         ("reposts", pa.list_(REPOST)),
@@ -47,7 +53,7 @@ CASCADE = pa.schema(
 
 def build_reposts(*, author_id: pa.Array, **fields: pa.Array) -> pa.StructArray:
     """Reposts from the columns that are known. The other fields are null."""
-    return _struct(REPOST, author=_struct(AUTHOR, id=author_id), **fields)
+    return build_struct(REPOST, author=build_struct(AUTHOR, id=author_id), **fields)
 
 
 def column(table: pa.Table, name: str) -> pa.Array:
@@ -63,7 +69,14 @@ def repost_counts(cascades: pa.Table) -> Ints:
 
 def with_reposts(cascades: pa.Table, reposts: pa.ListArray) -> pa.Table:
     """The same sources with other reposts."""
-    return cascades.set_column(cascades.schema.get_field_index("reposts"), "reposts", reposts)
+    return with_columns(cascades, reposts=reposts)
+
+
+def with_columns(table: pa.Table, **columns: pa.Array) -> pa.Table:
+    """The same table with other values in some columns."""
+    for name, values in columns.items():
+        table = table.set_column(table.schema.get_field_index(name), name, values)
+    return table
 
 
 def milliseconds(times: pa.Array) -> np.ndarray:
@@ -72,7 +85,14 @@ def milliseconds(times: pa.Array) -> np.ndarray:
     return values
 
 
-def _struct(shape: pa.StructType, **known: pa.Array) -> pa.StructArray:
+def posted(sources: pa.Table) -> np.ndarray:
+    """As `milliseconds`, of each source's time, or else of the start of its date."""
+    days = column(sources, "date").cast(pa.timestamp("ms")).cast(TIME)
+    return milliseconds(pc.coalesce(column(sources, "time"), days))
+
+
+def build_struct(shape: pa.StructType, **known: pa.Array) -> pa.StructArray:
+    """Values of a shape from the fields that are known. The others are null."""
     length = len(next(iter(known.values())))
     parts = [known.get(field.name, pa.nulls(length, field.type)) for field in shape]
     return pa.StructArray.from_arrays(parts, fields=list(shape))

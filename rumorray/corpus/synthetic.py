@@ -16,9 +16,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rumorray.corpus.corpus import Corpus
+from rumorray.corpus.findings import Findings
 from rumorray.corpus.schema import CASCADE, TIME, build_reposts, with_reposts
 from rumorray.corpus.synthetic_words import CHINESE, ENGLISH, Language
-from rumorray.corpus.writer import Findings, write_corpus
+from rumorray.corpus.writer import write_corpus
 from rumorray.errors import UserError
 from rumorray.ragged import Bools, Ints, nest, offsets_of, owners_of, spans
 from rumorray.storage import cache_path, cached, publish
@@ -43,15 +44,19 @@ def synthesize(
     language: Languages = "mixed",
     median_reposts: int = 50,
     seed: int = 0,
+    clean: bool = False,
 ) -> Corpus:
-    """Write a corpus of exactly `posts` posts, sources and reposts together."""
+    """Write a corpus of exactly `posts` posts, sources and reposts together.
+
+    A `clean` one has no repeated claims and no wrong labels.
+    """
     if posts < 1 or median_reposts < 0 or seed < 0:
         raise UserError("--posts must be at least 1; --median-reposts and --seed, at least 0.")
     if language not in get_args(Languages):
         raise UserError(f"The language must be one of {', '.join(get_args(Languages))}.")
     target = Path(out).expanduser()
     with publish(target) as folder:
-        batches = _batches(posts, language, median_reposts, seed)
+        batches = _batches(posts, language, median_reposts, seed, clean)
         write_corpus(batches, folder, Findings(), synthetic=True)
     return Corpus.open(target)
 
@@ -62,10 +67,12 @@ def sample() -> Corpus:
     return Corpus.open(cached(cache_path("corpora", "sample"), build))
 
 
-def _batches(posts: int, language: Languages, median_reposts: int, seed: int) -> Iterator[pa.Table]:
+def _batches(
+    posts: int, language: Languages, median_reposts: int, seed: int, clean: bool
+) -> Iterator[pa.Table]:
     rng = np.random.default_rng(seed)
     languages = {"zh": [CHINESE], "en": [ENGLISH], "mixed": [CHINESE, ENGLISH]}[language]
-    writers = [_Writer(one, rng) for one in languages]
+    writers = [_Writer(one, rng, clean) for one in languages]
     made = 0
     while posts:
         drawn = median_reposts * rng.lognormal(0, 1.1, _BATCH_CASCADES)
@@ -80,8 +87,10 @@ def _batches(posts: int, language: Languages, median_reposts: int, seed: int) ->
 class _Writer:
     """Invents cascades in one language."""
 
-    def __init__(self, language: Language, rng: np.random.Generator) -> None:
+    def __init__(self, language: Language, rng: np.random.Generator, clean: bool) -> None:
         self.language, self.rng = language, rng
+        self.repeated = 0 if clean else _REPEATED_RUMORS
+        self.wrong = 0 if clean else _WRONG_LABELS
         syllables = language.syllables.split("|")
         spellings = rng.choice(syllables, (_RARE_WORDS, 3)).tolist()
         rare = ["".join(parts[: 2 + rank % 2]) for rank, parts in enumerate(spellings)]
@@ -98,7 +107,7 @@ class _Writer:
 
     def _source(self, cascade_id: str, rumor: bool, second: int) -> dict[str, Any]:
         rng, language = self.rng, self.language
-        if rumor and self.rumors and rng.random() < _REPEATED_RUMORS:
+        if rumor and self.rumors and rng.random() < self.repeated:
             topic, words = self.rumors[rng.integers(len(self.rumors))]
             words = [word for word in words if rng.random() > 0.08]
         else:
@@ -115,7 +124,7 @@ class _Writer:
             "text": language.space.join([*words, *self._pick(language.marks, 2)]),
             "time": second * 1000,
             "utc_offset": language.utc_offset * 3600,
-            "label": "rumor" if rumor != (rng.random() < _WRONG_LABELS) else "non-rumor",
+            "label": "rumor" if rumor != (rng.random() < self.wrong) else "non-rumor",
             "topic": str(topic),
             "images": rng.poisson(0.7),
             "author": {

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from rumorray.corpus.corpus import Shard
 from rumorray.engine.monitor import Monitor
-from rumorray.models.backend import Result
+from rumorray.models.backend import Failure, Result, attempt
 from rumorray.training.progress import Event
 
 if TYPE_CHECKING:
@@ -28,6 +28,11 @@ class LocalBackend:
         self, function: Callable[[Shard], Result], shards: Sequence[Shard], doing: str
     ) -> Iterator[Result]:
         return self.monitor.track(map(function, shards), len(shards), doing)
+
+    def run_each(
+        self, tasks: Sequence[Callable[[], Result]], doing: str
+    ) -> Iterator[tuple[int, Result | Failure]]:
+        return self.monitor.track(enumerate(map(attempt, tasks)), len(tasks), doing)
 
     def train_network(self, task: "NetworkTask") -> "Weights":
         import torch

@@ -48,6 +48,9 @@ class Monitor:
         if not self._console.is_terminal:
             self._console.print(f"{doing}…")
 
+    def say(self, text: str) -> None:
+        self._console.print(text, markup=False, emoji=False)
+
     def track(self, items: Iterable[Item], total: int, doing: str) -> Iterator[Item]:
         self.announce(doing, total)
         for item in items:

@@ -11,7 +11,8 @@ import ray
 from rumorray.corpus.corpus import Shard
 from rumorray.engine.monitor import Monitor
 from rumorray.errors import UserError
-from rumorray.models.backend import Result
+from rumorray.models.backend import Failure, Result, attempt
+from rumorray.models.catalog import THREAD_TUNING
 
 if TYPE_CHECKING:
     from rumorray.models.network import NetworkTask, Weights
@@ -31,6 +32,11 @@ class RayBackend:
         self, function: Callable[[Shard], Result], shards: Sequence[Shard], doing: str
     ) -> Iterator[Result]:
         return self.monitor.track(_map_on_ray_data(function, shards), len(shards), doing)
+
+    def run_each(
+        self, tasks: Sequence[Callable[[], Result]], doing: str
+    ) -> Iterator[tuple[int, Result | Failure]]:
+        return self.monitor.track(_run_as_tasks(tasks, self.resources), len(tasks), doing)
 
     def train_network(self, task: "NetworkTask") -> "Weights":
         from rumorray.engine.ray_train import train_on_ray
@@ -60,6 +66,30 @@ def _worker_resources(workers: int, gpu: bool) -> dict[str, float]:
         f"The cluster has room for {room:.0f} workers with {'a GPU' if gpu else 'a CPU'} each, "
         f"not {workers}. {'Drop --gpu' if gpu and not room else 'Lower --workers'}, or add nodes."
     )
+
+
+def _run_as_tasks(
+    tasks: Sequence[Callable[[], Result]], most: dict[str, float]
+) -> Iterator[tuple[int, Result | Failure]]:
+    cpus = max(1, min(most["CPU"], ray.cluster_resources()["CPU"] // max(len(tasks), 1)))
+    run: Any = ray.remote(attempt).options(
+        num_cpus=cpus,
+        num_gpus=most.get("GPU", 0),
+        max_retries=1,  # if its process dies
+        runtime_env={"env_vars": THREAD_TUNING},
+    )
+    running = {run.remote(task): position for position, task in enumerate(tasks)}
+    try:
+        while running:
+            [ended], _ = ray.wait(list(running))
+            try:
+                result: Any = ray.get(ended)
+            except ray.exceptions.RayError as error:
+                result = Failure.of(error)
+            yield running.pop(ended), result
+    finally:
+        for task in running:
+            ray.cancel(task, force=True)
 
 
 def _map_on_ray_data(

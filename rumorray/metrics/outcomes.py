@@ -1,7 +1,7 @@
 """What a detector made of each labelled cascade: all that the metrics need."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -9,9 +9,21 @@ import numpy as np
 from rumorray.ragged import Bools, Floats, Ints
 
 
+class ByCascade:
+    """A dataclass of arrays that have one row for each cascade."""
+
+    @classmethod
+    def pool(cls, parts: Iterable[Self]) -> Self:
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(*map(np.concatenate, columns))
+
+    def take(self, rows: Ints) -> Self:
+        return type(self)(*(values[rows] for values in vars(self).values()))
+
+
 @dataclass(frozen=True)
-class Outcomes:
-    """One row a cascade. Class 0 is the benign one."""
+class Outcomes(ByCascade):
+    """Class 0 is the benign one."""
 
     labels: Ints
     reposts: Ints
@@ -21,11 +33,3 @@ class Outcomes:
     final: Floats  # [cascades, classes]
     minutes: Floats  # from the source to the decision; NaN without one, or without times
     swing: Floats  # Σ |p − mean p| after the decision; NaN without one
-
-    @classmethod
-    def pool(cls, parts: Iterable[Self]) -> Self:
-        columns = zip(*(vars(part).values() for part in parts), strict=True)
-        return cls(*map(np.concatenate, columns))
-
-    def take(self, rows: Ints) -> Self:
-        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))

@@ -4,19 +4,26 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from scipy.stats import binomtest
+from scipy.special import ndtri
 
 from rumorray.metrics.definitions import METRICS, UndefinedError, ece
 from rumorray.metrics.outcomes import Outcomes
+from rumorray.ragged import Ints, offsets_of, spans
 
 _RESAMPLES = 1000
 # A large test set has narrow intervals, and fewer resamples place them well enough.
 _FEWEST_RESAMPLES, _RESAMPLED_ROWS = 100, 5_000_000
 
 
-def summarize(outcomes: Outcomes) -> dict[str, Any]:
-    """Shares get Wilson's interval; the other metrics a percentile bootstrap over cascades."""
-    count = len(outcomes.labels)
+def summarize(outcomes: Outcomes, cascades: Ints | None = None) -> dict[str, Any]:
+    """Shares get Wilson's interval; the other metrics a percentile bootstrap over cascades.
+
+    Where several seeds tested one cascade, `cascades` numbers them from 0, and each counts once
+    towards the intervals: testing it again brings no new evidence.
+    """
+    cascades = np.arange(len(outcomes.labels)) if cascades is None else cascades
+    repeats, by_cascade = np.bincount(cascades), np.argsort(cascades, kind="stable")
+    count, starts = len(repeats), offsets_of(repeats)
     values: dict[str, float | None] = {}
     intervals, undefined, resampled = {}, {}, {}
     for metric in METRICS:
@@ -28,14 +35,14 @@ def summarize(outcomes: Outcomes) -> dict[str, Any]:
             continue
         values[name] = float(np.mean(result))
         if isinstance(result, np.ndarray):
-            wilson = binomtest(int(result.sum()), len(result)).proportion_ci(method="wilson")
-            intervals[name] = [float(wilson.low), float(wilson.high)]
+            intervals[name] = _wilson(float(result.mean()), len(result) * count / len(cascades))
         else:
             resampled[metric] = [result]
 
     rng = np.random.default_rng(0)
-    for _ in range(np.clip(_RESAMPLED_ROWS // count, _FEWEST_RESAMPLES, _RESAMPLES)):
-        sample = outcomes.take(rng.integers(count, size=count))
+    for _ in range(np.clip(_RESAMPLED_ROWS // len(cascades), _FEWEST_RESAMPLES, _RESAMPLES)):
+        drawn = rng.integers(count, size=count)
+        sample = outcomes.take(by_cascade[spans(starts[drawn], repeats[drawn])])
         for metric, results in resampled.items():
             with suppress(UndefinedError):
                 results.append(float(metric(sample)))
@@ -45,3 +52,11 @@ def summarize(outcomes: Outcomes) -> dict[str, Any]:
         bounds = np.quantile(results, [0.025, 0.975]) - bias
         intervals[metric.__name__] = bounds.clip(min=0).tolist()
     return {"cascades": count, **values, "intervals": intervals, "undefined": undefined}
+
+
+def _wilson(share: float, trials: float) -> list[float]:
+    """SciPy's takes whole numbers of trials only."""
+    weight = ndtri(0.975) ** 2 / trials
+    spread = np.sqrt(weight * share * (1 - share) + weight**2 / 4)
+    bounds = (share + weight / 2 + np.array([-spread, spread])) / (1 + weight)
+    return [float(min(max(bounds[0], 0), share)), float(max(min(bounds[1], 1), share))]

@@ -4,18 +4,40 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from traceback import format_exception
+from typing import TYPE_CHECKING, Protocol, Self, TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from rumorray.corpus.corpus import Shard
+from rumorray.errors import UserError
 from rumorray.storage import cache_path, cached, digest
 
 if TYPE_CHECKING:
     from rumorray.models.network import NetworkTask, Weights
 
 Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Failure:
+    """What stopped one task among several."""
+
+    message: str
+    traceback: str
+
+    @classmethod
+    def of(cls, error: Exception) -> Self:
+        kind = "" if isinstance(error, UserError) else f"{type(error).__name__}: "
+        return cls(kind + str(error).strip().partition("\n")[0], "".join(format_exception(error)))
+
+
+def attempt(task: Callable[[], Result]) -> Result | Failure:
+    try:
+        return task()
+    except Exception as error:
+        return Failure.of(error)
 
 
 class Backend(Protocol):
@@ -25,6 +47,11 @@ class Backend(Protocol):
         self, function: Callable[[Shard], Result], shards: Sequence[Shard], doing: str
     ) -> Iterator[Result]:
         """The function's result for each shard, in order. `doing` titles the progress bar."""
+
+    def run_each(
+        self, tasks: Sequence[Callable[[], Result]], doing: str
+    ) -> Iterator[tuple[int, Result | Failure]]:
+        """Run whole tasks side by side. Gives each one's position and result, as they end."""
 
     def train_network(self, task: "NetworkTask") -> "Weights":
         """The network's weights at its best epoch on validation."""

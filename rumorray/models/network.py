@@ -43,7 +43,9 @@ class NetworkSettings(DetectorSettings):
 
     def check(self, local: bool, gpu: bool) -> None:
         if self.strategy != "ddp" and local:
-            raise UserError("DeepSpeed runs on Ray's workers. Drop --local, or set strategy=ddp.")
+            raise UserError(
+                "DeepSpeed runs on the workers of `train`. Drop --local, or set strategy=ddp."
+            )
         if self.strategy != "ddp" and not find_spec("deepspeed"):
             raise UserError("DeepSpeed is not installed. Install rumorray's `deepspeed` extra.")
         if gpu and local and not torch.cuda.is_available():

@@ -16,11 +16,13 @@ from safetensors import SafetensorError
 from rumorray.corpus.corpus import Corpus
 from rumorray.corpus.labels import Classes
 from rumorray.corpus.readers import Data, read
+from rumorray.corpus.readers.source import Source
 from rumorray.corpus.record import to_tables
 from rumorray.corpus.splits import Split
 from rumorray.errors import UserError
 from rumorray.models.catalog import find_model
 from rumorray.ragged import Bools
+from rumorray.runs.predictions import PREDICTIONS, Predictions
 from rumorray.runs.seen import describe_split, were_seen
 from rumorray.scoring.calibration import Calibration
 from rumorray.scoring.scorer import Prediction, Scorer
@@ -30,7 +32,9 @@ from rumorray.storage import read_manifest, read_table
 
 FORMAT_VERSION = 1
 MANIFEST = "run.json"
-_ENTRIES = {MANIFEST, "config.yaml", "metrics.json", "split.parquet", "detector", "tensorboard"}
+REPORT = "report.html"
+_FILES = {MANIFEST, REPORT, PREDICTIONS, "config.yaml", "metrics.json", "split.parquet"}
+_ENTRIES = _FILES | {"detector", "tensorboard"}
 
 
 class RunManifest(BaseModel):
@@ -72,8 +76,9 @@ class Run:
     ) -> Iterator[Prediction]:
         """As `predict`, but holding only one shard at a time."""
         tables: Iterator[pa.Table]
-        if isinstance(records, str | os.PathLike | Corpus):
-            tables = (shard.read() for shard in read(records, timezone=timezone).shards)
+        if isinstance(records, str | os.PathLike | Source | Corpus):
+            corpus = read(records, **({"timezone": timezone} if timezone else {}))
+            tables = (shard.read() for shard in corpus.shards)
         else:
             tables = to_tables([records] if isinstance(records, Mapping) else records, timezone)
         for cascades in tables:
@@ -110,7 +115,7 @@ def is_only_a_run(folder: Path) -> bool:
     return is_run(folder) and {path.name for path in folder.iterdir()} <= _ENTRIES
 
 
-def save(run: Run, split: Split, metrics: dict[str, Any]) -> None:
+def save(run: Run, split: Split, predictions: Predictions, metrics: dict[str, Any]) -> None:
     """Write a run into its folder."""
     scorer, detector = run.scorer, run.scorer.detector
     (run.folder / "detector").mkdir()
@@ -131,3 +136,4 @@ def save(run: Run, split: Split, metrics: dict[str, Any]) -> None:
         (run.folder / name).write_text(text, "utf-8")
 
     pq.write_table(describe_split(split), run.folder / "split.parquet")
+    pq.write_table(predictions.to_table(run.classes.names), run.folder / PREDICTIONS)

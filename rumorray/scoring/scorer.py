@@ -12,11 +12,13 @@ from rumorray.corpus.corpus import Corpus, Shard
 from rumorray.corpus.prefixes import prefixes, times_at
 from rumorray.corpus.record import format_time
 from rumorray.corpus.schema import column, milliseconds
+from rumorray.metrics.curves import Curves
 from rumorray.metrics.outcomes import Outcomes
 from rumorray.models.backend import Backend
 from rumorray.models.contract import Detector
 from rumorray.ragged import Floats, Ints
 from rumorray.scoring.calibration import Calibration, probabilities
+from rumorray.scoring.curves import trace_curves
 from rumorray.scoring.stop import UNDECIDED, StopRule
 from rumorray.scoring.trace import Traces, logits_at, needed
 
@@ -92,6 +94,11 @@ class Scorer:
         """Score labelled cascades, for the metrics."""
         return Outcomes.pool(backend.map_shards(self._shard_outcomes, corpus.shards, "Testing"))
 
+    def outcomes_and_curves(self, corpus: Corpus, backend: Backend) -> tuple[Outcomes, Curves]:
+        """As `outcomes`, with what a report plots."""
+        parts = list(backend.map_shards(self._shard_curves, corpus.shards, "Testing"))
+        return Outcomes.pool(one for one, _ in parts), Curves.pool(one for _, one in parts)
+
     def _verdicts(self, cascades: pa.Table) -> _Verdicts:
         traces = Traces.of(self.detector, cascades)
         calibrated = probabilities(self.calibration, traces.logits, traces.read)
@@ -109,10 +116,18 @@ class Scorer:
 
     def _shard_outcomes(self, shard: Shard) -> Outcomes:
         cascades = shard.read()
+        return self._outcomes(cascades, self._verdicts(cascades), shard.labels)
+
+    def _shard_curves(self, shard: Shard) -> tuple[Outcomes, Curves]:
+        cascades = shard.read()
         verdicts = self._verdicts(cascades)
+        curves = trace_curves(self.detector, self.calibration, cascades, verdicts.traces)
+        return self._outcomes(cascades, verdicts, shard.labels), curves
+
+    def _outcomes(self, cascades: pa.Table, verdicts: _Verdicts, labels: Ints) -> Outcomes:
         delay = milliseconds(verdicts.times) - milliseconds(column(cascades, "time"))
         return Outcomes(
-            labels=shard.labels,
+            labels=labels,
             reposts=verdicts.traces.reposts,
             decided=verdicts.decided,
             read=verdicts.read,

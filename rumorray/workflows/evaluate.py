@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from rumorray.corpus.labels import Classes
+from rumorray.corpus.labels import Classes, tidy
 from rumorray.corpus.readers import Data, read
 from rumorray.engine.local import LocalBackend
 from rumorray.engine.monitor import Monitor
@@ -18,8 +18,6 @@ def evaluate(
     data: Data,
     *,
     labels: Mapping[str, str] | None = None,
-    timezone: str | None = None,
-    skip_broken: bool = False,
     progress: bool = True,
 ) -> dict[str, Any]:
     """The metrics, leaving out cascades that the run trained or validated on.
@@ -27,8 +25,8 @@ def evaluate(
     `labels` adds to the renaming that the run was trained with.
     """
     run = run if isinstance(run, Run) else load(run)
-    corpus = read(data, timezone=timezone, skip_broken=skip_broken)
-    classes = Classes(names=run.classes.names, mapping={**run.classes.mapping, **(labels or {})})
+    corpus = read(data)
+    classes = Classes(names=run.classes.names, mapping=run.classes.mapping | tidy(labels or {}))
     labelled = classes.apply(corpus)
     if not len(labelled):
         raise UserError(f"{corpus.name} has no labelled cascade. To score it, use `predict`.")

@@ -31,8 +31,6 @@ class Options:
     settings: Mapping[str, Any] = field(default_factory=dict)  # these override the file's
     labels: Mapping[str, str] = field(default_factory=dict)  # from a label to a class, or "drop"
     benign: str | None = None
-    timezone: str | None = None
-    skip_broken: bool = False
     progress: bool = True
 
     def __post_init__(self) -> None:
@@ -50,6 +48,7 @@ class Plan:
     detector: Detector[Any, Any]
     corpus: Corpus
     classes: Classes
+    labelled: Corpus
     split: Split
     placement: Placement
 
@@ -62,18 +61,22 @@ class Plan:
         settings.check(options.local, options.gpu)
         with Monitor(options.progress) as monitor:
             monitor.announce("Reading and splitting")
-            corpus = read(data, timezone=options.timezone, skip_broken=options.skip_broken)
+            corpus = read(data)
             classes = Classes.fit(corpus, options.labels, options.benign)
-            split = split_corpus(classes.apply(corpus), options.split, options.seed, classes.names)
+            labelled = classes.apply(corpus)
+            split = split_corpus(labelled, options.split, options.seed, classes.names)
         detector = kind(settings, len(classes.names), options.seed)
-        return cls(model, detector, corpus, classes, split, placement)
+        return cls(model, detector, corpus, classes, labelled, split, placement)
 
     def describe(self) -> dict[str, Any]:
         sizes = {name: len(part) for name, part in self.split.parts.items()}
-        unlabelled = len(self.corpus) - sum(sizes.values())
+        split = {"kind": self.split.kind, "checksum": self.split.checksum, **sizes}
+        if self.split.kind == "event":
+            split["tested_events"] = sorted(self.split.test.counts("event"))
         return {
             "model": self.model,
-            "corpus": self.corpus.identity() | {"unlabelled": unlabelled},
-            "split": {"kind": self.split.kind, "checksum": self.split.checksum, **sizes},
+            "corpus": self.corpus.identity()
+            | {"unlabelled": len(self.corpus) - len(self.labelled)},
+            "split": split | {"unplaced": self.split.unplaced},
             "seed": self.detector.seed,
         }

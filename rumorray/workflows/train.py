@@ -10,10 +10,14 @@ from rumorray import __version__
 from rumorray.corpus.readers import Data
 from rumorray.engine.monitor import Monitor
 from rumorray.metrics.summary import summarize
-from rumorray.runs.folder import Run, is_only_a_run, load, save
+from rumorray.models.backend import Backend
+from rumorray.reports.pages import run_page
+from rumorray.runs.folder import REPORT, Run, is_only_a_run, load, save
+from rumorray.runs.predictions import Predictions
 from rumorray.scoring.scorer import Scorer
 from rumorray.storage import publish, require_vacant
 from rumorray.training.progress import Epoch
+from rumorray.workflows.audit import quick_findings
 from rumorray.workflows.plan import Options, Plan
 
 
@@ -23,8 +27,8 @@ def train(
     """Train a model and write the run to `out`, whole or not at all.
 
     `overwrite` replaces an earlier run once the new one is complete. The options are those of
-    the command: split, seed, workers, gpu, local, config, settings, labels, benign, timezone,
-    skip_broken and progress.
+    the command: split, seed, workers, gpu, local, config, settings, labels, benign and progress.
+    Data that needs options of its own is passed as `rumorray.read(path, ...)`.
     """
     began, out, chosen = time.perf_counter(), Path(out).expanduser(), Options(**options)
     replace = overwrite and is_only_a_run(out)
@@ -33,27 +37,42 @@ def train(
             out, "Choose another --out. --overwrite replaces a folder that is only a run."
         )
     plan = Plan.make(model, data, chosen)
-    split, names = plan.split, plan.classes.names
-
     with (
         publish(out, replace) as folder,
         Monitor(chosen.progress, folder / "tensorboard") as monitor,
-        plan.placement.backend(monitor) as backend,
     ):
-        plan.detector.fit(split.train, split.validation, backend)
-        scorer = Scorer.fit(model, names, plan.detector, split.validation, backend)
-        test = summarize(scorer.outcomes(split.test, backend))
-        metrics = plan.describe() | {
-            "rumorray": __version__,
-            "workers": chosen.workers,
-            "seconds": round(time.perf_counter() - began, 1),
-            "calibrated": scorer.calibration is not None,
-            "thresholds": dict(zip(names, scorer.stop.thresholds, strict=True)),
-            "epochs": [_describe_epoch(epoch) for epoch in monitor.epochs],
-            "test": test,
-        }
-        save(Run(folder, plan.classes, scorer), split, metrics)
+        monitor.announce("Auditing")
+        findings = quick_findings(plan.labelled, plan.classes.names, [plan.split])
+        with plan.placement.backend(monitor) as backend:
+            write_run(plan, findings, backend, monitor, folder, began)
     return load(out)
+
+
+def write_run(
+    plan: Plan,
+    findings: list[dict[str, Any]],
+    backend: Backend,
+    monitor: Monitor,
+    folder: Path,
+    began: float,
+) -> None:
+    """Fit, calibrate and test, and fill an empty folder with the run."""
+    split, names = plan.split, plan.classes.names
+    plan.detector.fit(split.train, split.validation, backend)
+    scorer = Scorer.fit(plan.model, names, plan.detector, split.validation, backend)
+    predictions = Predictions(split.ids()["test"], *scorer.outcomes_and_curves(split.test, backend))
+    metrics = plan.describe() | {
+        "rumorray": __version__,
+        "workers": plan.placement.workers,
+        "seconds": round(time.perf_counter() - began, 1),
+        "audit": findings,
+        "calibrated": scorer.calibration is not None,
+        "thresholds": dict(zip(names, scorer.stop.thresholds, strict=True)),
+        "epochs": [_describe_epoch(epoch) for epoch in monitor.epochs],
+        "test": summarize(predictions.outcomes),
+    }
+    save(Run(folder, plan.classes, scorer), split, predictions, metrics)
+    (folder / REPORT).write_text(run_page(metrics, names, predictions, split.test), "utf-8")
 
 
 def prepare(model: str, data: Data, **options: Any) -> dict[str, Any]:

@@ -1,85 +1,106 @@
-"""Reading whatever DATA names: a corpus, or a file, folder or archive of a known layout."""
+"""Reading whatever DATA names: a corpus, a published layout, tables, or records in memory."""
 
 import os
 import shutil
 import tempfile
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import tzinfo
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
-from rumorray import limits
 from rumorray.corpus.corpus import MANIFEST, Corpus
-from rumorray.corpus.readers import ced, records
-from rumorray.corpus.readers.files import fingerprint, unpacked
-from rumorray.corpus.record import batched, parse_zone
-from rumorray.corpus.writer import Findings, write_corpus
+from rumorray.corpus.findings import REJECTS, Findings
+from rumorray.corpus.readers.convert import convert, layouts
+from rumorray.corpus.readers.files import exists
+from rumorray.corpus.readers.source import Source
+from rumorray.corpus.record import batched, check_record
+from rumorray.corpus.times import parse_zone
+from rumorray.corpus.writer import write_corpus
 from rumorray.errors import UserError
 from rumorray.storage import cache_path, cached, digest
 
-Data = str | os.PathLike[str] | Corpus | Iterable[Mapping[str, Any]]
-
-# A reader is a module with LAYOUT, `recognises(files)` and `read(files, zone, findings)`.
-READERS = (ced, records)
-LAYOUTS = "; ".join(reader.LAYOUT for reader in READERS)
+Data = str | os.PathLike[str] | Source | Corpus | Iterable[Mapping[str, Any]]
 
 
-def read(data: Data, *, timezone: str | None = None, skip_broken: bool = False) -> Corpus:
-    """Open a corpus, a known file, folder or archive, or records. Raw data is converted once.
+def read(data: Data | None = None, **options: Any) -> Corpus:
+    """Open a corpus, any file, folder or archive that a reader knows, or a list of records.
 
-    `timezone` is the zone of times that give no UTC offset. A broken record is refused, unless
-    `skip_broken`: then it is left out, and `info()` lists it.
+    The options are the command line's: posts, reposts, authors and labels (globs), map (a
+    dictionary), recipe, encoding, timezone, dates and skip_broken. A row that cannot be read is
+    refused, unless `skip_broken`: then it is left out, and `info()` lists it. Raw data is
+    converted once, into the cache.
     """
-    if isinstance(data, Corpus):
+    if isinstance(data, Corpus) and not options:
         return data
-    if isinstance(data, str | os.PathLike):
-        corpus = _read_path(Path(data).expanduser(), timezone)
-    else:
-        corpus = _read_records(data, timezone)
-    rejections = corpus.manifest.rejections
-    if rejections and not (skip_broken and len(corpus)):
-        total = len(rejections) + len(corpus)
-        remedy = "Mend them, or pass --skip-broken to go on without them." if len(corpus) else ""
-        listed = "".join(f"\n  {rejection}" for rejection in rejections[:5])
+    if not (data is None or isinstance(data, str | os.PathLike | Source | Corpus)):
+        return _read_records(data, **options)
+    source = as_source(data, **options)
+    if source.main and (source.main / MANIFEST).is_file() and not source.patterns:
+        return Corpus.open(source.main)  # whoever imported it has seen its rejections
+    folder = cached(cache_path("corpora", source.key()), partial(convert, source))
+    return require_sound(Corpus.open(folder, source.name), source.skip_broken)
+
+
+def as_source(data: str | os.PathLike[str] | Source | Corpus | None, **options: Any) -> Source:
+    if not isinstance(data, Source):
+        data = Source(data.folder if isinstance(data, Corpus) else data, **options)
+    if data.main and not exists(data.main):
         raise UserError(
-            f"{len(rejections):,} of {total:,} records in {corpus.name} cannot be read:"
-            f"{listed}\n{remedy}".rstrip()
+            f"{data.main} does not exist. `rumorray data get` lists public corpora and their "
+            f"sources. DATA is a corpus, or one of these: {layouts()}."
+        )
+    return data
+
+
+def require_sound(corpus: Corpus, skip_broken: bool) -> Corpus:
+    """Refuse a corpus that is empty, or that lacks rows which the user has not agreed to lose."""
+    reading = corpus.manifest.reading
+    if reading.rejected and not (skip_broken and len(corpus)):
+        listed = "".join(f"\n  {rejection}" for rejection in reading.first_rejections[:5])
+        remedy = (
+            f"\n{corpus.folder / REJECTS} lists them. Mend them, or pass --skip-broken to go on "
+            "without them."
+        )
+        raise UserError(
+            f"{reading.rejected:,} of {reading.rows:,} rows in {corpus.name} cannot be read:"
+            f"{listed}{remedy if len(corpus) else ''}"
         )
     if not len(corpus):
         raise UserError(f"{corpus.name} holds no cascades.")
     return corpus
 
 
-def _read_path(path: Path, timezone: str | None) -> Corpus:
-    if not path.exists():
-        raise UserError(f"{path} does not exist. DATA is a corpus, or one of these: {LAYOUTS}.")
-    if (path / MANIFEST).is_file():
-        return Corpus.open(path)
-    bounds = (limits.TEXT.value, limits.REPOSTS.value)
-    key = digest(fingerprint(path), repr(parse_zone(timezone)), repr(bounds))
-    folder = cached(cache_path("corpora", key), partial(_convert, path, timezone))
-    return Corpus.open(folder, path.resolve().name)
-
-
-def _convert(path: Path, timezone: str | None, folder: Path) -> None:
-    with unpacked(path) as files:
-        reader = next((reader for reader in READERS if reader.recognises(files)), None)
-        if reader is None:
-            raise UserError(f"{path} has no layout that rumorray reads. It reads: {LAYOUTS}.")
-        findings = Findings()
-        batches: Iterator[pa.Table] = reader.read(files, parse_zone(timezone), findings)
-        write_corpus(batches, folder, findings)
-
-
-def _read_records(given: Iterable[Mapping[str, Any]], timezone: str | None) -> Corpus:
+def _read_records(
+    given: Iterable[Mapping[str, Any]], timezone: str | None = None, skip_broken: bool = False
+) -> Corpus:
     findings = Findings()
-    numbered = (("records", number, raw) for number, raw in enumerate(given, 1))
-    batches = batched(records.checked(numbered, parse_zone(timezone), findings))
     with tempfile.TemporaryDirectory() as scratch:
         # Records have no file to know them by, so the manifest's checksums are the key.
-        write_corpus(batches, Path(scratch), findings)
+        write_corpus(
+            batched(_checked(given, parse_zone(timezone), findings)), Path(scratch), findings
+        )
         entry = cache_path("corpora", digest(Path(scratch, MANIFEST).read_bytes()))
         cached(entry, partial(shutil.copytree, scratch, dirs_exist_ok=True))
-    return Corpus.open(entry, "records")
+    return require_sound(Corpus.open(entry, "records"), skip_broken)
+
+
+def _checked(
+    records: Iterable[Any], zone: tzinfo | None, findings: Findings
+) -> Iterator[dict[str, Any]]:
+    """The good records, each with an id of its own."""
+    uses: Counter[str] = Counter()
+    for number, raw in enumerate(records, 1):
+        findings.reading.rows += 1
+        try:
+            row = check_record(raw, zone, findings.repairs)
+            uses[row["id"]] += 1
+            if uses[row["id"]] > 1:
+                if raw.get("id") not in (None, ""):
+                    raise UserError(f"id: an earlier record has the id {row['id']!r}.")
+                row["id"] += f"-{uses[row['id']]}"
+        except UserError as error:
+            findings.reject("records", number, str(error))
+        else:
+            yield row

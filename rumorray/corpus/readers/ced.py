@@ -4,28 +4,23 @@ The totals of reposts, comments and likes date from the crawl, so they are not r
 """
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta, timezone, tzinfo
-from pathlib import Path, PurePosixPath
+from datetime import timedelta, timezone
+from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
-import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from rumorray import limits
-from rumorray.corpus.corpus import Rejection
-from rumorray.corpus.readers.files import Files
+from rumorray.corpus.findings import Findings
+from rumorray.corpus.readers.files import Files, load_json
 from rumorray.corpus.record import check_record
 from rumorray.corpus.schema import CASCADE, TIME, build_reposts, with_reposts
-from rumorray.corpus.writer import Findings
 from rumorray.errors import UserError
 from rumorray.ragged import nest
 
-LAYOUT = (
-    "CED (github.com/thunlp/Chinese_Rumor_Dataset: a folder or archive with "
-    "original-microblog, rumor-repost and non-rumor-repost)"
-)
+LAYOUT = "CED, as original-microblog, rumor-repost and non-rumor-repost"
 
 _SOURCES = "original-microblog"
 _LABELS = {"rumor-repost": "rumor", "non-rumor-repost": "non-rumor"}
@@ -39,26 +34,26 @@ def recognises(files: Files) -> bool:
     return any(PurePosixPath(name).parent.name == _SOURCES for name in files)
 
 
-def read(files: Files, zone: tzinfo | None, findings: Findings) -> Iterator[pa.Table]:
-    """CED's own clock is UTC+8, so `zone` is not needed."""
+def read(files: Files, findings: Findings) -> Iterator[pa.Table]:
     names: dict[str, list[str]] = {}
     for name in files:
         path = PurePosixPath(name)
         if path.suffix == ".json" and path.parent.name in (_SOURCES, *_LABELS):
             names.setdefault(path.stem, []).append(name)
     ids = sorted(names)
+    findings.reading.rows += len(ids)
     for start in range(0, len(ids), _BATCH_CASCADES):
         sources, reposts = [], []
         for cascade_id in ids[start : start + _BATCH_CASCADES]:
             name = names[cascade_id][0]
             try:
                 name, repost_name, label = _pair(names[cascade_id])
-                source = _source(_load(files[name], dict), cascade_id, label, findings)
+                source = _source(load_json(files[name], dict), cascade_id, label, findings)
                 name = repost_name
-                reposts.append(_raw_reposts(_load(files[name], list), findings))
+                reposts.append(_raw_reposts(load_json(files[name], list), findings))
                 sources.append(source)
             except UserError as error:
-                findings.rejections.append(Rejection(file=name, reason=str(error)))
+                findings.reject(name, None, str(error))
         if sources:
             sizes = np.array([len(part) for part in reposts])
             nested = nest(_reposts(pa.concat_arrays(reposts), findings), sizes)
@@ -78,24 +73,9 @@ def _pair(names: list[str]) -> tuple[str, str, str]:
     return source, reposts, _LABELS[folder]
 
 
-def _load(path: Path, shape: type) -> Any:
-    try:
-        content = orjson.loads(path.read_text("utf-8-sig"))
-    except ValueError as error:
-        raise UserError(f"the file is not JSON in UTF-8 ({error}).") from None
-    if not isinstance(content, shape):
-        raise UserError(f"the file must hold {'a list' if shape is list else 'an object'}.")
-    return content
-
-
 def _source(raw: dict[str, Any], name: str, label: str, findings: Findings) -> dict[str, Any]:
     user = raw["user"] if isinstance(raw.get("user"), dict) else {}
     record: dict[str, Any] = {key: raw[key] for key in ("text", "time") if key in raw}
-    if isinstance(raw.get("time"), str) and raw["time"][:3].isalpha():
-        try:
-            record["time"] = datetime.strptime(raw["time"], "%a %b %d %H:%M:%S %z %Y")
-        except ValueError as error:
-            raise UserError(f"time: {error}.") from None
     record |= {"id": name, "label": label, "images": raw.get("pics")}
     record["author"] = {
         "id": name.rpartition("_")[2],  # files are named NUMBER_POST_AUTHOR
@@ -104,7 +84,7 @@ def _source(raw: dict[str, Any], name: str, label: str, findings: Findings) -> d
         "posts": user.get("messages"),
         "verified": user.get("verified"),
     }
-    return check_record(record, _BEIJING, findings.repairs) | {"utc_offset": 8 * 3600}
+    return check_record(record, _BEIJING, findings.repairs)
 
 
 def _raw_reposts(raw: list[Any], findings: Findings) -> pa.StructArray:

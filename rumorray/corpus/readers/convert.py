@@ -1,0 +1,138 @@
+"""From a user's files to a corpus: choosing the reader, and joining what it gives."""
+
+import gc
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rumorray.corpus.corpus import MANIFEST, Corpus
+from rumorray.corpus.findings import Findings
+from rumorray.corpus.labels import DROP, rename_labels
+from rumorray.corpus.readers import ced, rumoureval, twitter15, veracity
+from rumorray.corpus.readers.files import Files
+from rumorray.corpus.readers.source import Source
+from rumorray.corpus.tables.assembly import Assembly
+from rumorray.corpus.tables.formats import SUFFIXES, suffix_of
+from rumorray.corpus.tables.joins import Joins
+from rumorray.corpus.tables.mapper import Mapper
+from rumorray.corpus.tables.reader import Input, TableReader
+from rumorray.corpus.tables.recipe import Recipe, Role, shipped
+from rumorray.corpus.writer import write_corpus
+from rumorray.errors import UserError
+
+# A reader is a module with LAYOUT, `recognises(files)` and `read(files, findings)`.
+_READERS = (ced, twitter15, rumoureval)
+
+
+def layouts() -> str:
+    names = [reader.LAYOUT for reader in _READERS]
+    names += [str(recipe.about) for recipe in shipped().values() if recipe.is_layout]
+    return f"a table of posts ({', '.join(SUFFIXES)}); {'; '.join(names)}"
+
+
+def convert(
+    source: Source, folder: Path, renaming: Mapping[str, str] = {}, onto: Corpus | None = None
+) -> None:
+    """Write the source's cascades into an empty folder, merged with those of `onto`."""
+    findings = Findings()
+    with (
+        source.files() as (files, claimed),
+        tempfile.TemporaryDirectory(dir=folder) as scratch,
+        _without_collector(),
+    ):
+        assembly = Assembly(Path(scratch), findings)
+        joins = Joins(assembly.files, findings)
+        for shard in onto.shards if onto else ():
+            assembly.add_cascades(shard.read(), "the corpus")
+
+        whole, synthetic = _whole_cascades(source, files, findings)
+        recipe = source.own_recipe() or (None if source.posts else _layout_of(files))
+        renaming = {**(recipe.labels if recipe else {}), **renaming}
+        inputs = [] if whole or source.posts else _inputs(files, None, recipe, findings)
+        for role, some in claimed:
+            if role == "labels" and veracity.recognises(some):
+                labels = veracity.read(some, assembly.files, findings)
+                joins.add(role, rename_labels(labels, renaming))
+            else:
+                inputs += _inputs(some, role, None, findings)
+        if not (whole or inputs or onto):
+            raise UserError(f"{source.name} has no layout that rumorray reads: {layouts()}.")
+
+        batches: Iterable[pa.Table] = (rename_labels(part, renaming) for part in whole or ())
+        # Cascades whose ids are distinct go straight to the writer, unless posts must join them.
+        direct = whole and _has_distinct_ids(files) and not (onto or source.reposts)
+        for cascades in () if direct else batches:
+            assembly.add_cascades(cascades, source.name)
+        reader = TableReader(
+            recipe, source.settings(), Mapper(source.map), assembly.files, findings
+        )
+        for role, posts in reader.read(inputs):
+            posts = rename_labels(posts, renaming)
+            assembly.add(posts) if role in ("posts", "reposts") else joins.add(role, posts)
+        batches = joins.apply(batches if direct else assembly.cascades())
+        synthetic = synthetic or bool(onto and onto.manifest.synthetic)
+        write_corpus(_without_dropped(batches, renaming, findings), folder, findings, synthetic)
+
+
+def _whole_cascades(
+    source: Source, files: Files, findings: Findings
+) -> tuple[Iterator[pa.Table] | None, bool]:
+    """The cascades of a corpus or of a published layout, and whether they are synthetic."""
+    if source.posts or source.recipe:
+        return None, False
+    if stored := Corpus.among(files):
+        findings.reading.rows += len(stored)
+        return (shard.read() for shard in stored.shards), stored.manifest.synthetic
+    reader = next((reader for reader in _READERS if reader.recognises(files)), None)
+    return reader and reader.read(files, findings), False
+
+
+def _has_distinct_ids(files: Files) -> bool:
+    """Twitter15 and Twitter16 share some trees, and a folder may hold a thread twice."""
+    return ced.recognises(files) or any(name.endswith(MANIFEST) for name in files)
+
+
+def _layout_of(files: Files) -> Recipe | None:
+    layouts = (recipe for recipe in shipped().values() if recipe.is_layout)
+    return next((one for one in layouts if any(map(one.tables[0].covers, files))), None)
+
+
+def _inputs(
+    files: Files, role: Role | None, recipe: Recipe | None, findings: Findings
+) -> list[Input]:
+    """The files that are tables. A text file is one only if there is nothing likelier."""
+    if recipe and recipe.is_layout:
+        return [Input(name, path) for name, path in files.items()]
+    tables = [name for name in files if suffix_of(name) in SUFFIXES]
+    tables = tables or [name for name in files if suffix_of(name) in (".txt", ".dat")]
+    tables = tables or (list(files) if role and len(files) == 1 else [])
+    for name in files.keys() - set(tables):
+        findings.repairs[f"{suffix_of(name) or 'other'} files ignored"] += 1
+    return [Input(name, files[name], role) for name in tables]
+
+
+def _without_dropped(
+    batches: Iterable[pa.Table], renaming: Mapping[str, str], findings: Findings
+) -> Iterator[pa.Table]:
+    for cascades in batches:
+        if DROP in renaming.values():
+            kept = cascades.filter(pc.not_equal(cascades["label"], DROP).fill_null(True))
+            findings.repairs["cascades dropped by their label"] += len(cascades) - len(kept)
+            cascades = kept
+        yield cascades
+
+
+@contextmanager
+def _without_collector() -> Iterator[None]:
+    """Parsing makes millions of lists and no cycles, so collecting would only take time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()

@@ -1,0 +1,129 @@
+"""What a user says of their data: where it is, and how to read it."""
+
+import codecs
+import glob
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, get_args
+
+from rumorray import limits
+from rumorray.corpus.readers.files import Files, exists, fingerprint, unpacked
+from rumorray.corpus.tables.recipe import ROLES, Recipe, Role, find_recipe, maps_by_role, matches
+from rumorray.corpus.times import DateOrder, parse_zone
+from rumorray.errors import UserError
+from rumorray.storage import digest
+
+Place = str | os.PathLike[str]
+Globs = Place | Sequence[Place]
+
+
+@dataclass(frozen=True)
+class Source:
+    """A path and the options of `rumorray.read`. Nothing is read until it is needed."""
+
+    path: Place | None = None
+    posts: Globs = ()
+    reposts: Globs = ()
+    authors: Globs = ()
+    labels: Globs = ()
+    map: Mapping[str, str] = field(default_factory=dict)
+    recipe: Place | None = None
+    encoding: str | None = None
+    timezone: str | None = None
+    dates: DateOrder | None = None
+    skip_broken: bool = False
+
+    def __post_init__(self) -> None:
+        parse_zone(self.timezone)
+        maps_by_role(self.map)
+        if self.dates not in (None, *get_args(DateOrder)):
+            raise UserError(f"--dates is one of {', '.join(get_args(DateOrder))}.")
+        if self.path is None and not self.patterns:
+            raise UserError("Name the data, or its files with --posts.")
+        self.settings()
+
+    @property
+    def main(self) -> Path | None:
+        return None if self.path is None else Path(self.path).expanduser()
+
+    @property
+    def patterns(self) -> list[tuple[Role, str]]:
+        given = ((role, getattr(self, role)) for role in ROLES)
+        return [
+            (role, os.fspath(pattern))
+            for role, globs in given
+            for pattern in ([globs] if isinstance(globs, str | os.PathLike) else globs or ())
+        ]
+
+    @property
+    def name(self) -> str:
+        return self.main.resolve().name if self.main else Path(self.patterns[0][1]).name
+
+    def own_recipe(self) -> Recipe | None:
+        return find_recipe(os.fspath(self.recipe)) if self.recipe else None
+
+    def settings(self) -> dict[str, Any]:
+        """What overrides any recipe's own settings."""
+        recipe = self.own_recipe() or Recipe()
+        encoding = self.encoding or recipe.encoding
+        try:
+            encoding = encoding and codecs.lookup(encoding).name
+        except LookupError:
+            raise UserError(f"{encoding!r} is no encoding. Try gb18030 or utf-16.") from None
+        # GB18030 holds all of GBK, and of GB2312, which is what such files are often called.
+        wider = {"utf-8": "utf-8-sig", "gbk": "gb18030", "gb2312": "gb18030"}
+        encoding = encoding and wider.get(encoding, encoding)
+        given = {"encoding": encoding, "timezone": self.timezone, "dates": self.dates}
+        return {name: value for name, value in given.items() if value}
+
+    def key(self) -> str:
+        """A hash that changes whenever the corpus that this gives would."""
+        paths = [path for _, pattern in self.patterns for path in _on_disk(pattern)]
+        prints = [fingerprint(path) for path in [self.main, *paths] if path]
+        bounds = (limits.TEXT.value, limits.REPOSTS.value)
+        options = (self.patterns, dict(self.map), self.own_recipe(), self.settings(), bounds)
+        return digest(*prints, repr(options))
+
+    @contextmanager
+    def files(self) -> Iterator[tuple[Files, list[tuple[Role, Files]]]]:
+        """The path's own files, and those of each glob: inside the path, or else on disk."""
+        with ExitStack() as stack:
+            inside = stack.enter_context(unpacked(self.main)) if self.main else {}
+            claimed: list[tuple[Role, Files]] = []
+            for role, pattern in self.patterns:
+                found = {name: path for name, path in inside.items() if matches(name, pattern)}
+                for path in () if found else _on_disk(pattern):
+                    files = stack.enter_context(unpacked(path))
+                    found |= {f"{path.parent.as_posix()}/{name}": files[name] for name in files}
+                if not found:
+                    raise UserError(f"--{role} {pattern} matches no file.")
+                claimed.append((role, {name.removeprefix("./"): found[name] for name in found}))
+            yield _without(inside, claimed), _one_role_each(claimed)
+
+
+def _on_disk(pattern: str) -> list[Path]:
+    path = Path(pattern).expanduser()
+    names = [] if exists(path) else glob.glob(str(path), recursive=True)  # noqa: PTH207 (absolute)
+    return [path] if exists(path) else sorted(map(Path, names))
+
+
+def _without(files: Files, claimed: Sequence[tuple[Role, Files]]) -> Files:
+    paths = [path for _, some in claimed for path in some.values()]
+    names, taken = {path.name for path in paths}, {path.resolve() for path in paths}
+    return {
+        name: path
+        for name, path in files.items()
+        if path.name not in names or path.resolve() not in taken
+    }
+
+
+def _one_role_each(claimed: list[tuple[Role, Files]]) -> list[tuple[Role, Files]]:
+    """A wide glob for the posts leaves out the files that are named for another role."""
+    others = [(role, files) for role, files in claimed if role != "posts"]
+    return [
+        (role, _without(files, others) or files if role == "posts" else files)
+        for role, files in claimed
+    ]

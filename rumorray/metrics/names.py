@@ -1,0 +1,33 @@
+"""What each metric is called where a person reads it, and how its value is written."""
+
+from typing import Any
+
+TITLES = {
+    "accuracy": "Accuracy at the decision",
+    "accuracy_final": "Accuracy at the end",
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+    "macro_f1": "Macro-F1",
+    "auc": "AUC",
+    "ece": "Calibration error (ECE)",
+    "early_rate": "Early rate (ER)",
+    "stability": "Stability (MS)",
+    "decided": "Share decided",
+    "decided_at_source": "Share decided at the source",
+    "median_reposts_to_rumor": "Median reposts to a rumor decision",
+    "median_minutes_to_rumor": "Median minutes to a rumor decision",
+}
+
+
+def figure_rows(figures: dict[str, Any]) -> list[tuple[str, str, str]]:
+    """Each metric's title, value and interval, or the reason that it has none."""
+    return [(title, *written(figures, name)) for name, title in TITLES.items()]
+
+
+def written(figures: dict[str, Any], name: str) -> tuple[str, str]:
+    if figures[name] is None:
+        return "none", figures["undefined"][name]
+    digits = 0 if name.startswith("median") else 3
+    low, high = (f"{bound:.{digits}f}" for bound in figures["intervals"][name])
+    return f"{figures[name]:.{digits}f}", f"{low} to {high}"
