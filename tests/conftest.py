@@ -2,10 +2,13 @@
 
 import json
 import os
+import signal
+import sys
 
 import pytest
 
 import rumorray
+from rumorray.cli.app import main
 from rumorray.engine.cluster import ray_session
 from tests.sizes import SMALL
 
@@ -57,3 +60,33 @@ def jsonl(tmp_path):
         return tmp_path / name
 
     return write
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes files, each from text, bytes or a value for JSON, and gives their folder."""
+
+    def write(files, folder="data"):
+        for name, content in files.items():
+            path = tmp_path / folder / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            text = content if isinstance(content, str | bytes) else json.dumps(content)
+            path.write_bytes(text.encode() if isinstance(text, str) else text)
+        return tmp_path / folder
+
+    return write
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Runs a command in this process, and gives its exit status, stdout and stderr."""
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+
+    def run(*arguments):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["rumorray", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run

@@ -76,7 +76,7 @@ def export(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the file, if any.")] = False,
     json: options.Json = False,
 ) -> None:
-    """Write the cascades to one file, which imports as the same corpus."""
+    """Write the cascades to one file, which imports again with no options."""
     result = rumorray.export_data(source(data, reading), out, overwrite=overwrite)
     (display.show_json if json else show_data.exported)(result)
 

@@ -123,7 +123,7 @@ def _from_words(text: str) -> datetime | date:
     text = re.sub(r"(?:GMT|UTC)(?=[+-])", "", text.upper())
     with warnings.catch_warnings(action="ignore"):
         one, other = (
-            parser.parse(text, datetime(2000 + at, 1, 1 + at, at), tzinfos=_stated_zone)
+            parser.parse(text, default=datetime(2000 + at, 1, 1 + at, at), tzinfos=_stated_zone)
             for at in (0, 1)
         )
     if one.date() != other.date():

@@ -51,9 +51,7 @@ def result_charts(models: Mapping[str, Predictions]) -> list[Chart]:
         ),
         Chart(
             "Accuracy against early rate",
-            "Thresholds from 0.55 to 0.999. The ring is the rule that validation chose."
-            if spread
-            else lone,
+            "Thresholds from 0.55 to 0.999. The ring is the run's own rule." if spread else lone,
             ("Share of reposts read (ER)", "Accuracy at the decision"),
             by_rate,
         ),

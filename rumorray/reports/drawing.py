@@ -59,7 +59,7 @@ class Chart:
             )
             for line in self.lines:
                 x = np.arange(len(line.x)) if self.steps else line.x
-                marker = "o" if len(x) <= 30 else ""
+                marker = "o" if len(x) <= 30 and not self.square else ""
                 axes.plot(x, line.y, color=line.colour, ls=line.dash, marker=marker, markersize=3)
                 if line.mark:
                     axes.plot(*line.mark, "o", color=line.colour, fillstyle="none", markersize=10)

@@ -1,31 +1,13 @@
 import json
 import re
 import shutil
-import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from rumorray.cli.app import main
-
 COMMAND = Path(sys.executable).with_name("rumorray")
-
-
-@pytest.fixture
-def cli(monkeypatch, capsys):
-    """Runs a command in this process, and gives its exit status, stdout and stderr."""
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
-
-    def run(*arguments):
-        capsys.readouterr()
-        monkeypatch.setattr(sys, "argv", ["rumorray", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 def imported_by(code):

@@ -28,7 +28,8 @@ def test_labels_can_be_renamed_dropped_and_named_benign():
     [
         (["rumor", None], {}, "at least two classes"),
         ([None], {}, "no labels"),
-        ([0, 1], {}, r"which one is benign. Labels: '0' \(10\), '1' \(10\)"),
+        (["hoax", "satire"], {}, r"which one is benign. Labels: 'hoax' \(10\), 'satire' \(10\)"),
+        (["true", "false", "unverified"], {}, "which one is benign"),
         (["rumor", "non-rumor"], {"fake": "rumor"}, "No cascade has the label 'fake'"),
     ],
 )
@@ -41,3 +42,27 @@ def test_a_scarce_class_is_told_how_many_are_needed():
     corpus = rumorray.read([*labelled("non-rumor"), {"text": "y", "label": "rumor"}])
     with pytest.raises(UserError, match=r"at least 10 .*'rumor' \(1\)"):
         Classes.fit(corpus, {}, None)
+
+
+@pytest.mark.parametrize(
+    "words", [("Real", "FAKE"), ("非谣言", "谣言"), ("not rumour", "fake news")]
+)
+def test_usual_words_are_understood(words):
+    corpus = labelled(*words)
+    assert Classes.fit(corpus, {}, None).apply(corpus).labels.tolist() == [0] * 10 + [1] * 10
+
+
+@pytest.mark.parametrize(
+    "codes", [(0, 1), (True, False), ("T", "F"), ("yes", "no"), ("real", "fake", "1")]
+)
+def test_numbers_booleans_and_letters_are_never_guessed(codes):
+    last = str(codes[-1]).lower()
+    with pytest.raises(UserError, match=rf"(?s){last}: 10 cascades, such as 'x'.*--label VALUE="):
+        Classes.fit(labelled(*codes), {}, None)
+    mapping = {str(code): name for code, name in zip(codes, ["real", "fake", "drop"], strict=False)}
+    assert Classes.fit(labelled(*codes), mapping, None).names == ["non-rumor", "rumor"]
+
+
+def test_verdicts_on_rumors_stay_classes_of_their_own():
+    names = ["non-rumor", "false", "true", "unverified"]
+    assert Classes.fit(labelled(*names), {}, None).names == names

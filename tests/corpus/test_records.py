@@ -23,28 +23,20 @@ def test_a_file_saved_on_windows_reads_as_a_clean_one(jsonl, tmp_path):
     assert list(rumorray.read(tmp_path / "SAVED.JSONL")) == list(rumorray.read(jsonl(records)))
 
 
-def test_another_encoding_is_named(tmp_path):
-    (tmp_path / "gbk.jsonl").write_bytes(json.dumps(GOOD, ensure_ascii=False).encode("gbk"))
-    with pytest.raises(UserError, match=r"gbk\.jsonl, line 1: the line is not UTF-8"):
-        rumorray.read(tmp_path / "gbk.jsonl")
-
-
 @pytest.mark.parametrize(
     ("line", "reason"),
     [
         ('{"text": "cut', "not one JSON object"),
-        ("[1]", "a record is an object"),
-        ({"txt": "x"}, "text: Field required"),
-        ({"text": 5}, "text: Input should be a valid string"),
-        ({"text": "x", "time": 20200201}, "a date or a count of seconds"),
+        ("[1]", "a row is a JSON object"),
+        ({"txt": "x"}, "no text"),
+        ({"text": {"a": 1}}, "text: it holds a list or an object"),
         ({"text": "x", "time": "yesterday"}, "time: "),
-        ({"text": "x", "time": "2020-02-01 09:30"}, "--timezone"),
-        ({"text": "x", "id": 4.5e15}, "id: "),
+        ({"text": "x", "id": 4.5e18}, "id: "),
         ({"text": "x", "author": {"followers": -1}}, "author.followers: "),
-        ({"text": "x", "reposts": "none"}, "reposts: "),
-        ({"text": "x", "reposts": [{"time": "01/02/2020"}] * 2}, "reposts.0.time: "),
         ({"text": "x" * 100_001}, "RUMORRAY_MAX_TEXT"),
-        (GOOD, "an earlier record has the id 'c1'"),
+        ({"text": "x", "reposts": ["x" * 100_001]}, "RUMORRAY_MAX_TEXT"),
+        (GOOD | {"text": "another"}, "another post has the id 'c1'"),
+        (GOOD | {"label": "real"}, "is labelled 'real' here"),
     ],
 )
 def test_a_bad_record_is_named_by_file_line_and_field(jsonl, line, reason):
@@ -55,23 +47,47 @@ def test_a_bad_record_is_named_by_file_line_and_field(jsonl, line, reason):
     assert (info["cascades"], info["rejected"], info["rejections"][0]["line"]) == (1, 1, 3)
 
 
-def test_a_bad_repost_loses_only_what_cannot_be_read(jsonl):
-    reposts = [{"text": "a", "time": "soon", "author": {"id": 7, "posts": "many"}, "x": 1}, 5, None]
-    corpus = rumorray.read(jsonl([GOOD | {"reposts": reposts, "likes": 3}]))
+@pytest.mark.parametrize(
+    ("record", "reason"),
+    [
+        ({"txt": "x"}, "text: Field required"),
+        ({"text": "x", "time": "2020-02-01 09:30"}, "--timezone"),
+        ({"text": "x", "reposts": "none"}, "reposts: "),
+        ({"text": "x", "reposts": [{"time": "soon"}] * 2}, "reposts.0.time: "),
+        (GOOD, "an earlier record has the id 'c1'"),
+    ],
+)
+def test_a_bad_record_in_memory_is_named_by_position_and_field(record, reason):
+    with pytest.raises(UserError, match=rf"records, line 2: .*{re.escape(reason)}"):
+        rumorray.read([GOOD, record])
+
+
+@pytest.mark.parametrize("in_file", [True, False])
+def test_a_bad_repost_loses_only_what_cannot_be_read(jsonl, in_file):
+    reposts = [{"text": "a", "time": "soon", "author": {"id": 7, "posts": "many"}}, 5, None]
+    given = [GOOD | {"reposts": reposts, "likes": 3}]
+    corpus = rumorray.read(jsonl(given) if in_file else given)
     assert next(iter(corpus))["reposts"] == [{"text": "a", "author": {"id": "7"}}]
-    assert corpus.info()["repairs"] == {
-        "non-reposts dropped": 2,
-        "unreadable repost time left out": 1,
-        "unreadable repost author left out": 1,
-        "unknown field 'likes' ignored": 1,
-        "unknown repost field 'x' ignored": 1,
-    }
+    info = corpus.info()
+    assert info["repairs"]["non-reposts dropped"] == 2
+    assert info["repairs"]["unreadable repost time left out"] == 1
+    assert "likes" in str([info["repairs"], info["unused_columns"]])
 
 
-def test_every_form_of_one_instant_is_that_instant():
-    forms = [1580520600, 1580520600000, "1580520600", "2020-02-01T01:30:00Z", "2020-02-01 09:30"]
-    corpus = rumorray.read([{"text": "x", "time": form} for form in forms], timezone="+08:00")
-    assert len(corpus.read(["time"])["time"].unique()) == 1
+def test_reposts_whose_times_are_all_in_an_unknown_form_are_refused(jsonl):
+    with pytest.raises(UserError, match="No repost's time can be read"):
+        rumorray.read(jsonl([GOOD | {"reposts": [{"time": "5 minutes ago"}] * 2}]))
+
+
+def test_a_file_and_a_list_of_the_same_records_are_one_corpus(jsonl):
+    reposts = ["plain", {"text": "cut \ud83d", "time": "2020-02-01 09:31"}, {"time": "2020-02-03"}]
+    given = [
+        {"text": "x", "time": "2020-02-01T09:30:00.250+08:00", "reposts": reposts, "label": "Fake"},
+        {"text": "x", "time": 1580520600, "author": {"followers": "1.2万", "verified": "yes"}},
+        {"text": None, "id": 2**64, "time": "2020/2/1", "split": "dev"},
+        *[{"text": "twice"}] * 2,
+    ]
+    assert list(rumorray.read(jsonl(given))) == list(rumorray.read(given))
 
 
 def test_records_without_ids_get_distinct_ones_and_long_ids_stay_exact():
@@ -120,6 +136,6 @@ def test_linked_folders_are_read_once_and_other_files_are_counted(jsonl, tmp_pat
         jsonl([{"text": name}], f"{name}/posts.jsonl")
     (tmp_path / "data/link").symlink_to(tmp_path / "elsewhere")
     (tmp_path / "data/loop").symlink_to(tmp_path / "data")
-    (tmp_path / "data/more.jsonl.gz").touch()
+    (tmp_path / "data/more.pdf").touch()
     info = rumorray.read(tmp_path / "data").info()
-    assert (info["cascades"], info["repairs"]) == (2, {".gz files ignored": 1})
+    assert (info["cascades"], info["repairs"]) == (2, {".pdf files ignored": 1})

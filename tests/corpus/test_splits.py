@@ -5,9 +5,10 @@ import pytest
 
 import rumorray
 from rumorray import UserError
-from rumorray.corpus.claims import NEAR_DUPLICATE, claim_groups, shingle_matrix
+from rumorray.corpus.claims import NEAR_DUPLICATE, join_groups, shingle_matrix, wording_groups
 from rumorray.corpus.labels import Classes
-from rumorray.corpus.splits import split_corpus
+from rumorray.corpus.splits import split_corpus, split_folds
+from rumorray.ragged import codes_of
 
 LABELS = ["non-rumor", "rumor"]
 
@@ -19,7 +20,18 @@ def split(data, kind, seed=0):
 
 
 def groups(records):
-    return claim_groups(rumorray.read(records).read(["text", "event"])).tolist()
+    corpus = rumorray.read(records)
+    return join_groups(wording_groups(corpus), codes_of(corpus.read(["event"])["event"])).tolist()
+
+
+def folds(data, kind, count=None, seed=0):
+    corpus = rumorray.read(data)
+    classes = Classes.fit(corpus, {}, None)
+    return split_folds(classes.apply(corpus), kind, seed, classes.names, count)
+
+
+def values(part, name):
+    return [record.get(name) for record in part]
 
 
 @pytest.mark.parametrize("kind", ["random", "claim"])
@@ -81,3 +93,69 @@ def test_few_large_events_still_give_every_part_every_class_and_training_the_mos
     parts = split(records, "claim", seed)
     assert all(set(part.labels) == {0, 1} for part in parts.parts.values())
     assert len(parts.train) > 0.7 * len(records)
+
+
+@pytest.mark.parametrize("kind", ["random", "claim"])
+def test_folds_test_every_cascade_once_and_keep_claims_whole(corpus, records, kind):
+    splits = folds(corpus, kind, 4)
+    everything = sorted(record["id"] for record in records)
+    assert sorted(chain(*(one.ids()["test"] for one in splits))) == everything
+    claim = dict(zip(values(corpus, "id"), wording_groups(corpus), strict=True))
+    for one in splits:
+        assert sorted(chain(*one.ids().values())) == everything
+        assert len(one.test) == pytest.approx(len(records) / 4, rel=0.1)
+        claims = [{claim[name] for name in part} for part in one.ids().values()]
+        assert (sum(map(len, claims)) == len(set.union(*claims))) == (kind == "claim")
+
+
+@pytest.mark.parametrize("count", [None, 3])
+def test_the_time_split_never_learns_from_the_future(records, count):
+    days = [record | {"time": record["time"][:10]} for record in records]
+    days[0] |= {"time": None}
+    splits = folds(days, "time", count)
+    for one in splits:
+        train, validation, test = (values(part, "time") for part in one.parts.values())
+        assert max(train) < min(validation) <= max(validation) < min(test)
+        assert one.unplaced == 1
+    share = len(splits[-1].test) / len(records)
+    assert share == pytest.approx(0.25 if count else 0.1, abs=0.02)
+    assert max(values(splits[-1].test, "time")) == max(one["time"] for one in days[1:])
+
+
+@pytest.mark.parametrize(("events", "count"), [(4, 4), (30, 5)])
+def test_the_event_split_leaves_one_event_out_or_groups_many(records, events, count):
+    given = [record | {"event": f"e{at % events}"} for at, record in enumerate(records)]
+    splits = folds(given, "event")
+    tested = [set(values(one.test, "event")) for one in splits]
+    assert (len(splits), sum(map(len, tested))) == (count, events)
+    for one in splits:
+        assert sum(len(set(values(part, "event"))) for part in one.parts.values()) == events
+    assert split(given, "event", seed=1).checksum == folds(given, "event", seed=1)[1].checksum
+
+
+def test_the_given_split_is_kept_and_carves_only_what_it_lacks(records):
+    names = ["Train"] * 7 + ["dev", "test", None]
+    given = [record | {"split": names[at % 10]} for at, record in enumerate(records)]
+    parts = split(given, "given")
+    assert all(set(values(part, "split")) == {name} for name, part in parts.parts.items())
+    assert parts.unplaced == len(records) // 10
+    carved = split([one for one in given if one["split"] != "dev"], "given")
+    assert carved.ids()["test"] == parts.ids()["test"]
+    assert set(values(carved.validation, "split")) == {"train"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "count", "reason"),
+    [
+        ("time", None, "needs dates"),
+        ("event", None, "needs three events"),
+        ("given", None, "gives no training and test parts"),
+        ("given", 2, "Drop --folds"),
+        ("random", 15, "without the class"),
+        ("random", 50, "cannot make 50 folds"),
+    ],
+)
+def test_a_split_that_the_data_cannot_give_says_why(kind, count, reason):
+    lone = [{"text": f"post {at}", "label": LABELS[at % 2]} for at in range(20)]
+    with pytest.raises(UserError, match=reason):
+        folds(lone, kind, count)

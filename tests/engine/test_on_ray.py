@@ -1,3 +1,6 @@
+import os
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -52,3 +55,10 @@ def test_preparing_on_ray_data_equals_preparing_locally(
     stages = capsys.readouterr().err
     assert not any(stage in stages for stage in ("Segmenting", "word", "Encoding"))
     assert run.metrics["test"] == idmo_run.metrics["test"]
+
+
+def test_a_task_that_raises_or_kills_its_process_leaves_the_others(backend_type):
+    tasks = [partial(os._exit, 1), partial(int, "x"), partial(int, "7")]
+    results = dict(backend_type(Monitor()).run_each(tasks, "Trying"))
+    assert "died" in results[0].message
+    assert (results[1].message.partition(":")[0], results[2]) == ("ValueError", 7)

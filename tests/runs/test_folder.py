@@ -17,7 +17,13 @@ def copy(idmo_run, tmp_path):
 
 def test_a_run_holds_data_and_no_path_of_this_machine(idmo_run, tmp_path_factory):
     files = [path for path in idmo_run.folder.rglob("*.*") if path.parent.name != "tensorboard"]
-    assert {path.suffix for path in files} == {".json", ".yaml", ".parquet", ".safetensors"}
+    assert {path.suffix for path in files} == {
+        ".json",
+        ".yaml",
+        ".html",
+        ".parquet",
+        ".safetensors",
+    }
     assert not any(bytes(tmp_path_factory.getbasetemp()) in path.read_bytes() for path in files)
 
 

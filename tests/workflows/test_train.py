@@ -101,3 +101,22 @@ def test_of_two_commands_that_need_one_cache_entry_only_one_builds_it(tmp_path):
         thread.join()
     assert len(builds) == 1
     assert (tmp_path / "entry/x").exists()
+
+
+def test_flipping_every_test_label_changes_no_choice(records, tmp_path):
+    def train(name, test_label):
+        parts = ["train"] * 4 + ["validation", "test"]
+        given = [one | {"split": parts[at % 6]} for at, one in enumerate(records)]
+        given = [
+            one | {"label": test_label(one)} if one["split"] == "test" else one for one in given
+        ]
+        options = {"split": "given", "local": True, "settings": SMALL}
+        return rumorray.train("idmo-sa", given, tmp_path / name, **options)
+
+    true = train("true", lambda one: one["label"])
+    flipped = train("flipped", lambda one: "non-rumor" if one["label"] == "rumor" else "rumor")
+    assert true.predict(records[:20]) == flipped.predict(records[:20])
+    assert true.metrics["thresholds"] == flipped.metrics["thresholds"]
+    assert true.metrics["test"]["accuracy"] == pytest.approx(
+        1 - flipped.metrics["test"]["accuracy"]
+    )

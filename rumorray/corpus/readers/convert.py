@@ -3,7 +3,7 @@
 import gc
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pyarrow as pa
@@ -13,7 +13,7 @@ from rumorray.corpus.corpus import MANIFEST, Corpus
 from rumorray.corpus.findings import Findings
 from rumorray.corpus.labels import DROP, rename_labels
 from rumorray.corpus.readers import ced, rumoureval, twitter15, veracity
-from rumorray.corpus.readers.files import Files
+from rumorray.corpus.readers.files import Files, load_json
 from rumorray.corpus.readers.source import Source
 from rumorray.corpus.tables.assembly import Assembly
 from rumorray.corpus.tables.formats import SUFFIXES, suffix_of
@@ -97,8 +97,15 @@ def _has_distinct_ids(files: Files) -> bool:
 
 
 def _layout_of(files: Files) -> Recipe | None:
-    layouts = (recipe for recipe in shipped().values() if recipe.is_layout)
-    return next((one for one in layouts if any(map(one.tables[0].covers, files))), None)
+    """The shipped layout whose first table fits a JSON file, by its name and its keys."""
+    for recipe in shipped().values():
+        table = recipe.tables[0]
+        names = (name for name in files if name.endswith(".json") and table.covers(name))
+        if recipe.is_layout and (name := next(names, None)):
+            with suppress(UserError):
+                if not table.has or load_json(files[name], dict).keys() >= set(table.has):
+                    return recipe
+    return None
 
 
 def _inputs(

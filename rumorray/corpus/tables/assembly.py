@@ -15,7 +15,7 @@ from rumorray.corpus.record import invent_id
 from rumorray.corpus.schema import CASCADE, REPOST, build_struct, column, milliseconds, with_columns
 from rumorray.corpus.tables.copies import merge_sources, repeated_reposts
 from rumorray.corpus.tables.links import KEYS, NONE, Links, link
-from rumorray.corpus.tables.posts import EMPTY, POST, SOURCE_FIELDS, posts_of
+from rumorray.corpus.tables.posts import NO_TEXT, POST, SOURCE_FIELDS, posts_of
 from rumorray.errors import UserError
 from rumorray.ragged import Bools, Ints, nest, offsets_of, pack
 
@@ -156,14 +156,12 @@ class Assembly:
     def _faults(self, posts: pa.Table, is_source: Bools, cascade: Ints) -> pa.StringArray:
         """Why each row is rejected, whatever the others hold. A limit passed inside it counts."""
         fatal, reposts = column(posts, "fatal"), np.bincount(cascade, ~is_source)[cascade]
-        fault = column(posts, "fault")
-        answered = pc.and_(pc.equal(fault, EMPTY), reposts > 0).fill_null(False)
         over = posts.filter(pc.starts_with(fatal, "text:"))
         inside = over["fatal"].take(pc.index_in(posts["row"], over["holder"])).combine_chunks()
         viral = pc.if_else(
             reposts > limits.REPOSTS.value, limits.REPOSTS.refusal("its cascade"), None
         )
-        of_source = pc.coalesce(pc.if_else(answered, None, fault), viral)
+        of_source = pc.coalesce(column(posts, "fault"), viral)
         return pc.coalesce(fatal, inside, pc.if_else(is_source, of_source, None))
 
     def _count_faults(self, reposts: pa.Table) -> None:
@@ -172,7 +170,7 @@ class Assembly:
         faults = pc.coalesce(reposts["fatal"], reposts["fault"]).drop_null()
         for fault, count in Counter(faults.to_pylist()).items():
             name = fault.split()[0].rstrip(":")
-            if fault != EMPTY:
+            if fault != NO_TEXT:
                 self._findings.repairs[f"unreadable repost {name} left out"] += count
             if name == "time":
                 self._repost_times[next(filter(None, self._repost_times), fault)] += count

@@ -1,6 +1,6 @@
 """Which column gives which field: the user's word, then the recipe's, then a guess."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from rumorray.corpus.findings import Reading
@@ -40,22 +40,15 @@ class Mapper:
         options = (name for one in self._given.values() for names in one.values() for name in names)
         return [part for option in options for part in option.split(" + ")]
 
-    def unwrap(self, rows: Objects, table: Table, role: Role | None) -> tuple[Objects, Table]:
-        """Two other shapes of JSON: `{"data": [rows]}`, and labels as `{id: label}`."""
-        if table.rows or len(rows) > 1 or "text" in self._stated(rows, table, role or "posts"):
-            return rows, table
-        [content] = rows.items
-        if guess_map(rows, "posts", {}).keys() & {"text", "label"}:
-            return rows, table
-        lists = [key for key, value in content.items() if _is_list_of_objects(value)]
+    def wrapper(self, first: Objects, role: Role | None) -> Callable[[Objects], Objects] | None:
+        """For JSON that is no row itself: `{"data": [rows]}`, or labels as `{id: label}`."""
+        stated = self._stated(first, Table(), role or "posts")
+        if guess_map(first, "posts", stated).keys() & {"text", "label", "time"}:
+            return None
+        lists = [name for name in first.names if _is_list_of_objects(first.raw(name)[0])]
         if len(lists) == 1:
-            return rows, table.model_copy(update={"rows": lists[0]})
-        if role == "labels":
-            items = [{"id": key, "label": value} for key, value in content.items()]
-            pairs = Objects.of(items, rows.lines * len(items), rows.weight)
-            pairs.files = rows.files * len(items)
-            return pairs, table
-        return rows, table
+            return lambda rows: rows.inside(lists[0])[0]
+        return _pairs if role == "labels" and not guess_map(first, role, stated) else None
 
     def map(
         self, rows: Rows, table: Table, role: Role | None, recipe: Recipe, files: Sequence[str]
@@ -142,6 +135,11 @@ class Mapper:
                     f"no column holds the {field} of the {role}. {_columns(rows.names)} "
                     f"Name it with --map {option}=COLUMN."
                 )
+
+
+def _pairs(rows: Objects) -> Objects:
+    listed = [{"pairs": [{"id": key, "label": one[key]} for key in one]} for one in rows.items]
+    return Objects(listed, rows.lines, rows.files).inside("pairs")[0]
 
 
 def _is_one_a_file(rows: Rows, files: Sequence[str]) -> bool:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from rumorray import limits
 from rumorray.corpus.schema import AUTHOR, CASCADE, TIME, build_struct, column, with_columns
 from rumorray.corpus.tables.recipe import Field, FieldMap, Recipe, Table
-from rumorray.corpus.tables.rows import Cells, Rows
+from rumorray.corpus.tables.rows import Cells, Objects, Rows
 from rumorray.corpus.tables.typed import Times, read_column, without
 from rumorray.corpus.times import ASK_ZONE, DateOrder, parse_zone
 from rumorray.corpus.values import MISSING, MISSING_LABELS, PART_NAMES, quoted
@@ -36,9 +36,10 @@ POST = pa.struct(
     ]
 )
 
-EMPTY = "text: the row has no text, time, author or label."
+NO_TEXT = "text: the object has no text."
 
 _PLACE = re.compile(r"@(file|line|split|folder(\d?))")
+_TOTALS = ("total", "totals", "grand total", "sum", "合计", "总计")
 _LINKS = ("id", "root", "parent")
 
 
@@ -101,8 +102,7 @@ class Converter:
         self._add_kinds(rows, table, known)
         if "text" in known:
             fatal.append(_too_long(known["text"]))
-        if isinstance(rows, Cells) and "text" in known:
-            faults.append(_empty(known))
+            faults.append(_no_posts(rows, mapping["text"], known))
         author = {name[7:]: known.pop(name) for name in list(known) if name.startswith("author.")}
         for severity, reasons in (("fault", faults), ("fatal", fatal)):
             if reasons:
@@ -192,9 +192,17 @@ def _too_long(texts: pa.StringArray) -> pa.StringArray:
     return pc.if_else(over, limits.TEXT.refusal("text: the post"), None)
 
 
-def _empty(known: Mapping[str, pa.Array]) -> pa.StringArray:
-    """A row of totals or notes under a table is no source."""
-    empty = pc.equal(known["text"], "")
-    for name in known.keys() & {"time", "date", "label", "author.id"}:
-        empty = pc.and_(empty, known[name].is_null())
-    return pc.if_else(empty, EMPTY, None)
+def _no_posts(rows: Rows, columns: list[str], known: Mapping[str, pa.Array]) -> pa.StringArray:
+    """A text may be empty or null. An object without its key, or a row of totals, is no post."""
+    if isinstance(rows, Objects) and known["text"].null_count:
+        keys = {key for name in columns for key in (name, name.partition(".")[0])}
+        absent = pc.and_([keys.isdisjoint(item) for item in rows.items], known["text"].is_null())
+        return pc.if_else(absent, NO_TEXT, None)
+    if (
+        isinstance(rows, Cells)
+        and "id" in known
+        and (empty := pc.equal(known["text"], "")).true_count
+    ):
+        totals = pc.is_in(pc.ascii_lower(known["id"]), pa.array(_TOTALS))
+        return pc.if_else(pc.and_(totals, empty), "id: a row of totals is no post.", None)
+    return pa.nulls(len(rows), pa.string())

@@ -1,6 +1,6 @@
 """Reading files as tables: each is matched to a recipe, and its rows become typed posts."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,6 +39,7 @@ class _Pending:
     converter: Converter
     tables: list[Table]
     role: Role | None
+    unwrap: Callable[[Objects], Objects] | None
     rows: Rows | None = None
 
 
@@ -55,7 +56,7 @@ class TableReader:
 
         `overrides` replace a recipe's settings. The files' names are added to `files`.
         """
-        recipes = [recipe] if recipe else [one for one in shipped().values() if not one.is_layout]
+        recipes = [recipe] if recipe else [one for one in shipped().values() if one.tables[0].has]
         fallback = (recipe or Recipe()).model_copy(update={"tables": [Table()]})
         self._converters = [
             Converter(one.model_copy(update=overrides), files) for one in [*recipes, fallback]
@@ -83,8 +84,10 @@ class TableReader:
                 continue
             self._files.append(printable(file.name))
             for rows in self._rows(file):
-                shape = (type(rows), rows.header, file.role, covering)
-                pending = waiting[shape] = waiting.get(shape) or self._match(file, rows)
+                pending = self._pending(waiting, file, rows, covering)
+                if pending.unwrap and isinstance(rows, Objects):
+                    rows = pending.unwrap(rows)
+                    pending = self._pending(waiting, file, rows, covering)
                 if pending.rows is None:
                     pending.rows = rows
                 else:
@@ -104,6 +107,14 @@ class TableReader:
                 if len(rows):
                     yield rows
 
+    def _pending(
+        self, waiting: dict[object, _Pending], file: Input, rows: Rows, covering: object
+    ) -> _Pending:
+        shape = (type(rows), rows.header, file.role, covering)
+        if shape not in waiting:
+            waiting[shape] = self._match(file, rows)
+        return waiting[shape]
+
     def _match(self, file: Input, rows: Rows) -> _Pending:
         """The first recipe with a table for these rows. It may have several, under other keys."""
         first = Objects.of(rows.items[:1], [1], 0) if isinstance(rows, Objects) else rows
@@ -118,7 +129,11 @@ class TableReader:
                     tables.setdefault(table.rows, table)
             if tables:
                 break
-        return _Pending(converter, list(tables.values()), file.role)
+        matched = list(tables.values())
+        unwrap = None
+        if isinstance(first, Objects) and not (matched[0].has or matched[0].rows or matched[0].map):
+            unwrap = self._mapper.wrapper(first, file.role)
+        return _Pending(converter, matched, file.role, unwrap)
 
     def _flush(self, waiting: dict[object, _Pending]) -> Iterator[Batch]:
         for pending in waiting.values():
@@ -130,13 +145,10 @@ class TableReader:
 
     def _convert(self, rows: Rows, table: Table, pending: _Pending) -> Iterator[Batch]:
         role = table.role if table.rows else pending.role or table.role
-        if isinstance(rows, Objects):
-            rows, table = self._mapper.unwrap(rows, table, role)
-            if table.rows:
-                outer, (rows, holders, _) = rows.items, rows.inside(table.rows)
-                rows.items = [
-                    item | {OUTER: outer[at]} for item, at in zip(rows.items, holders, strict=True)
-                ]
+        if isinstance(rows, Objects) and table.rows:
+            outer, (rows, holders, _) = rows.items, rows.inside(table.rows)
+            held = zip(rows.items, holders, strict=True)
+            rows.items = [item | {OUTER: outer[at]} for item, at in held]
         if not len(rows):
             return
         converter = pending.converter

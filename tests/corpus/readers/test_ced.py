@@ -76,7 +76,7 @@ def test_an_archive_gives_the_same_corpus_as_its_folder(ced, kind):
 def test_a_missing_or_broken_file_rejects_its_cascade_by_name(ced, content):
     path = ced / "rumor-repost/1_aaa_55.json"
     path.unlink() if content is None else path.write_text(content)
-    with pytest.raises(UserError, match=r"(?s)1 of 2 records.*1_aaa_55\.json"):
+    with pytest.raises(UserError, match=r"(?s)1 of 2 rows.*1_aaa_55\.json"):
         rumorray.read(ced)
 
 
