@@ -11,6 +11,7 @@ from typer.main import get_command
 import rumorray
 from rumorray.cli.app import app
 from rumorray.text.segment import segment
+from rumorray.workflows.variants import resolve_variants
 
 ROOT = Path(__file__).parents[1]
 README = (ROOT / "README.md").read_text("utf-8")
@@ -62,3 +63,22 @@ def test_links_between_pages_lead_somewhere():
     for page, text in PAGES.items():
         for target in re.findall(r"\]\((?!http)([^)#]+)", text):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_the_recipe_shown_reads_the_files_that_it_describes(write):
+    [recipe] = blocks("yaml", PAGES[ROOT / "docs/importing.md"])
+    replies = {"number": 1, "data": {"replies": [{"text": "no", "time": "2020-02-01 09:30"}]}}
+    folder = write(
+        {"posts.csv": "number,saying,label\n1,x,1", "a_replies.json": replies, "r": recipe}
+    )
+    reposts = [{"time": "2020-02-01T01:30:00+00:00", "text": "no"}]
+    expected = {"id": "1", "text": "x", "label": "rumor", "reposts": reposts}
+    assert list(rumorray.read(folder, recipe=folder / "r")) == [expected]
+
+
+def test_the_variants_shown_are_valid(tmp_path):
+    (tmp_path / "c.yaml").write_text(blocks("yaml", PAGES[ROOT / "docs/comparing.md"])[0])
+    assert [one.model for one in resolve_variants([], tmp_path / "c.yaml", {})] == [
+        "svm",
+        "idmo-sa",
+    ]

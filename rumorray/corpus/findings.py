@@ -72,6 +72,7 @@ class Findings:
                 self._rejects.seek(0)
                 with (folder / REJECTS).open("w", encoding="utf-8-sig", newline="") as file:
                     shutil.copyfileobj(self._rejects, file)
+        self.reading.first_rejections.sort(key=lambda one: (one.file, one.line or 0))
         self.reading.repairs = dict((+self.repairs).most_common())
         return self.reading
 

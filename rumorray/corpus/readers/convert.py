@@ -67,12 +67,13 @@ def convert(
         direct = whole and _has_distinct_ids(files) and not (onto or source.reposts)
         for cascades in () if direct else batches:
             assembly.add_cascades(cascades, source.name)
-        reader = TableReader(
-            recipe, source.settings(), Mapper(source.map), assembly.files, findings
-        )
+        mapper = Mapper(source.map)
+        reader = TableReader(recipe, source.settings(), mapper, assembly.files, findings)
         for role, posts in reader.read(inputs):
             posts = rename_labels(posts, renaming)
             assembly.add(posts) if role in ("posts", "reposts") else joins.add(role, posts)
+        if not (whole or onto):
+            mapper.require_posts()
         batches = joins.apply(batches if direct else assembly.cascades())
         synthetic = synthetic or bool(onto and onto.manifest.synthetic)
         write_corpus(_without_dropped(batches, renaming, findings), folder, findings, synthetic)

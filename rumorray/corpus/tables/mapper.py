@@ -93,6 +93,14 @@ class Mapper:
             ]
             reading.recipe = self._settings | {"tables": tables}
 
+    def require_posts(self) -> None:
+        """A table whose text was not recognised looks like one of labels or authors."""
+        if self._tables and not any(role in ("posts", "reposts") for role, _, _ in self._tables):
+            raise UserError(
+                f"No column holds the posts' text. {_columns(self._seen)} Name it with --map "
+                "text=COLUMN."
+            )
+
     def _stated(self, rows: Rows, table: Table, role: Role) -> FieldMap:
         """What the recipe and the user say, as far as these rows have those columns."""
         stated: FieldMap = {}

@@ -36,7 +36,7 @@ POST = pa.struct(
     ]
 )
 
-NO_TEXT = "text: the object has no text."
+NO_TEXT = "text: the row has no text, and seems to be no post."
 
 _PLACE = re.compile(r"@(file|line|split|folder(\d?))")
 _TOTALS = ("total", "totals", "grand total", "sum", "合计", "总计")
@@ -193,16 +193,16 @@ def _too_long(texts: pa.StringArray) -> pa.StringArray:
 
 
 def _no_posts(rows: Rows, columns: list[str], known: Mapping[str, pa.Array]) -> pa.StringArray:
-    """A text may be empty or null. An object without its key, or a row of totals, is no post."""
+    """A text may be empty or null, but a row must be meant as a post."""
     if isinstance(rows, Objects) and known["text"].null_count:
         keys = {key for name in columns for key in (name, name.partition(".")[0])}
         absent = pc.and_([keys.isdisjoint(item) for item in rows.items], known["text"].is_null())
         return pc.if_else(absent, NO_TEXT, None)
-    if (
-        isinstance(rows, Cells)
-        and "id" in known
-        and (empty := pc.equal(known["text"], "")).true_count
-    ):
-        totals = pc.is_in(pc.ascii_lower(known["id"]), pa.array(_TOTALS))
-        return pc.if_else(pc.and_(totals, empty), "id: a row of totals is no post.", None)
-    return pa.nulls(len(rows), pa.string())
+    bare = pc.equal(known["text"], "")
+    if not (isinstance(rows, Cells) and bare.true_count):
+        return pa.nulls(len(rows), pa.string())
+    for name in known.keys() & {"time", "date", "label"}:
+        bare = pc.and_(bare, known[name].is_null())
+    if "id" in known:
+        bare = pc.and_(bare, pc.is_in(pc.ascii_lower(known["id"]), pa.array([*_TOTALS, None])))
+    return pc.if_else(bare, NO_TEXT, None)

@@ -131,7 +131,7 @@ def test_rejected_rows_are_written_out_with_file_line_and_reason(write):
         ("'=p.csv", str(at)) for at in range(6, 11)
     ]
     for row, why in zip(
-        rejects, ["4 cells", "rounded", "quotation", "totals", "post 6"], strict=True
+        rejects, ["4 cells", "rounded", "quotation", "no text", "post 6"], strict=True
     ):
         assert why in row["reason"]
 
@@ -165,6 +165,7 @@ def test_a_workbook_keeps_exact_ids_and_midnight_and_refuses_rounded_ids(write):
     [
         ("a.csv", "foo,bar\n1,2\n", "'foo', 'bar'.*--map text=COLUMN"),
         ("a.csv", "id,remark\n1,2\n", "'id', 'remark'.*--map text=COLUMN"),
+        ("a.csv", "id,remark,label\n1,2,fake\n", "'remark'.*--map text=COLUMN"),
         ("a.csv", "text,text\n1,2\n", "two columns are named 'text'"),
         ("a.csv", "id,text\n", "holds no cascades"),
         ("a.json", '[{"text": "a"},\n{"text": "b"', "not valid JSON.*line 2"),
