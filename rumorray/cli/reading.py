@@ -27,7 +27,9 @@ _OPTIONS = {
     "labels": _option(list[str] | None, "GLOB", "Files of labels, by the source's id."),
     "map": _option(list[str] | None, "FIELD=COLUMN", "Such as text=body or reposts.root=@file."),
     "recipe": _option(str | None, "FILE.yaml", "A saved mapping."),
-    "encoding": _option(str | None, "NAME", "If not UTF-8: gb18030 for GBK, utf-16, …"),
+    "encoding": _option(
+        list[str] | None, "[GLOB=]NAME", "If not UTF-8: gb18030 for GBK, utf-16, …"
+    ),
     "timezone": _option(str | None, "ZONE", "Of times without an offset: Asia/Shanghai, +08:00."),
     "dates": _option(
         Literal["day-first", "month-first", "year-first"] | None,

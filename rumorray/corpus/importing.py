@@ -47,7 +47,9 @@ def import_data(
             convert(source, folder, renaming, earlier)
             corpus = require_sound(Corpus.open(folder, source.name), skip_broken=True)
             # Two sources that disagree on what 1 means must never meet in one corpus.
-            require_meanings(corpus, renaming.values())
+            require_meanings(
+                corpus, [*renaming.values(), *(earlier.counts("label") if earlier else ())]
+            )
             if earlier:
                 own = shutil.ignore_patterns(MANIFEST, REJECTS, "shard-*.parquet")
                 shutil.copytree(target, folder, ignore=own, dirs_exist_ok=True)

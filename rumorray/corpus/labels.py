@@ -40,8 +40,7 @@ class Classes(BaseModel):
     def fit(cls, corpus: Corpus, mapping: Mapping[str, str], benign: str | None) -> Self:
         """The classes of a corpus, refused unless a detector can be trained on them."""
         values, mapping = corpus.counts("label"), tidy(mapping)
-        for value in mapping.keys() - values.keys() - set(map(class_named, values)):
-            raise UserError(f"No cascade has the label {value!r}. Labels: {_listed(values)}.")
+        require_labels(mapping, values)
         counts: Counter[str] = Counter()
         for value, count in values.items():
             counts[_class_of(value, mapping)] += count
@@ -71,8 +70,9 @@ class Classes(BaseModel):
     @classmethod
     def as_given(cls, corpus: Corpus, mapping: Mapping[str, str]) -> Self:
         """Every class that there is, whatever it means."""
-        mapping = tidy(mapping)
-        names = {_class_of(value, mapping) for value in corpus.counts("label")} - {DROP}
+        values, mapping = corpus.counts("label"), tidy(mapping)
+        require_labels(mapping, values)
+        names = {_class_of(value, mapping) for value in values} - {DROP}
         return cls(names=sorted(names, key=lambda name: (name != BENIGN, name)), mapping=mapping)
 
     def apply(self, corpus: Corpus) -> Corpus:
@@ -90,6 +90,12 @@ class Classes(BaseModel):
                 "Rename it with --label VALUE=CLASS, or leave it out with --label VALUE=drop."
             )
         return -1 if name == DROP else self.names.index(name)
+
+
+def require_labels(named: Collection[str], values: Counter[str]) -> None:
+    """Refuse a renaming of a label that nothing has: it is mistyped."""
+    if absent := set(named) - values.keys() - set(map(class_named, values)):
+        raise UserError(f"No cascade has the label {min(absent)!r}. Labels: {_listed(values)}.")
 
 
 def require_meanings(corpus: Corpus, explained: Collection[str]) -> None:
@@ -117,7 +123,10 @@ def rename_labels(table: pa.Table, mapping: Mapping[str, str]) -> pa.Table:
     if not mapping:
         return table
     coded, mapping = column(table, "label").dictionary_encode(), tidy(mapping)
-    names = [mapping.get(value, value) for value in coded.dictionary.to_pylist()]
+    names = [
+        mapping.get(value) or mapping.get(class_named(value), value)
+        for value in coded.dictionary.to_pylist()
+    ]
     return with_columns(table, label=pa.array(names, pa.string()).take(coded.indices))
 
 

@@ -21,6 +21,7 @@ SplitKind = Literal["claim", "random", "time", "event", "given"]
 _TRAIN, _VALIDATION, _TEST, _UNUSED = 0, 1, 2, -1
 _SHARES = np.array([0.8, 0.1, 0.1])
 _CARVED = _SHARES[:2] / _SHARES[:2].sum()  # of what is not tested
+_NEWEST = 0.2  # the share that one time split tests on
 _FEW_EVENTS, _FOLDS_OF_MANY_EVENTS = 10, 5
 
 
@@ -125,7 +126,7 @@ class _Cascades:
             )
         # The share that is older. Cascades of one instant, or of one day without hours, are equal.
         age = np.searchsorted(np.sort(times[dated]), times) / dated.sum()
-        ends = np.array([1 - _SHARES[_TEST], 1]) if folds == 1 else np.linspace(0, 1, folds + 2)[1:]
+        ends = np.array([1 - _NEWEST, 1]) if folds == 1 else np.linspace(0, 1, folds + 2)[1:]
         for start, stop in pairwise(ends):
             parts = np.searchsorted([start * _CARVED[_TRAIN], start, stop], age + 1e-12)
             yield np.where(dated, parts, _UNUSED)

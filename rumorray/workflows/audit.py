@@ -81,14 +81,18 @@ def _repeats(
 ) -> Check:
     rows, near, same = [], [], 0
     for split in splits:
-        train, test = corpus.rows_of(split.train), corpus.rows_of(split.test)
+        train, test = (
+            np.concatenate(list(map(corpus.rows_of, (split.train, split.validation)))),
+            corpus.rows_of(split.test),
+        )
         rows.append(test)
         near.append(np.isin(groups[test], groups[train]))
         same += int(np.isin(twins[test], twins[train]).sum())
     labels, repeated = corpus.labels[np.concatenate(rows)], np.concatenate(near)
     message = (
         f"Under the {splits[0].kind} split, {repeated.sum():,} of {len(labels):,} test cascades "
-        f"({repeated.mean():.0%}) have a near-duplicate in training, {same:,} of them word for word"
+        f"({repeated.mean():.0%}) have a near-duplicate in training or validation, "
+        f"{same:,} of them word for word"
     )
     found = bool(repeated.mean() >= _MANY_REPEATS)
     if found:

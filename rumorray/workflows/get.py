@@ -2,13 +2,14 @@
 
 import os
 import shutil
+import string
 import sys
 import tempfile
 import urllib.request
 from contextlib import ExitStack
 from http.client import HTTPException
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from rich.console import Console
 from rich.progress import DownloadColumn, Progress
@@ -52,7 +53,9 @@ def get_data(
 def _download(url: str, path: Path, progress: bool) -> None:
     if urlsplit(url).scheme not in ("http", "https"):
         raise UserError(f"{url} is no web address. For a file of your own, use `data import`.")
-    request = urllib.request.Request(url, headers={"User-Agent": f"rumorray/{__version__}"})
+    request = urllib.request.Request(
+        quote(url, safe=string.punctuation), headers={"User-Agent": f"rumorray/{__version__}"}
+    )
     columns = (*Progress.get_default_columns(), DownloadColumn())
     try:
         with (
@@ -66,7 +69,7 @@ def _download(url: str, path: Path, progress: bool) -> None:
                 limits.UNPACKED.check(file.tell(), "The download")
             if response.length:
                 raise HTTPException(f"it ended {response.length:,} bytes early")
-    except (OSError, HTTPException) as error:
+    except (OSError, ValueError, HTTPException) as error:
         raise UserError(
             f"Cannot download {url} ({error}). Try again, name another address with --from, or "
             "fetch it yourself and use `data import`."

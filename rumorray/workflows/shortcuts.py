@@ -173,6 +173,7 @@ def _gaps(sources: pa.Table, sizes: Ints) -> dict[str, Bools]:
     gaps = {name: np.asarray(flat[name].is_null()) for name in flat.column_names}
     return gaps | {
         "text": np.asarray(pc.equal(flat["text"].fill_null(""), "")),
+        "date": np.isnan(posted(sources)),
         "reposts": sizes == 0,
     }
 

@@ -2,18 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from math import comb
 from statistics import fmean, stdev
 from typing import Any
 
 import numpy as np
 
-from rumorray.corpus.claims import wording_groups
+from rumorray.corpus.claims import join_groups, wording_groups
 from rumorray.corpus.corpus import Corpus
 from rumorray.corpus.splits import Split
 from rumorray.metrics.names import TITLES
 from rumorray.metrics.outcomes import Outcomes
 from rumorray.metrics.paired import holm, paired_p_value
 from rumorray.metrics.summary import summarize
+from rumorray.ragged import codes_of
 from rumorray.runs.predictions import Predictions
 from rumorray.workflows.variants import MAJORITY
 
@@ -47,8 +49,12 @@ def standings(
         figures["intervals"].pop(name, None)
     rows.append({"name": MAJORITY, "model": None, "test": figures, "runs": []})
 
-    claims = wording_groups(labelled)[tested]
-    p_values = holm([paired_p_value(best, pooled[row["name"]], claims) for row in rows[1:]])
+    groups = wording_groups(labelled)
+    if splits[0].kind in ("claim", "event"):  # these ask about new events, of which there are few
+        groups = join_groups(groups, codes_of(labelled.read(["event"])["event"]))
+    tests = [paired_p_value(best, pooled[row["name"]], groups[tested]) for row in rows[1:]]
+    # Any pair of models might have been the one to test, had another come out best.
+    p_values = holm(tests + [1.0] * comb(len(runs) - 1, 2))[: len(tests)]
     return [row | {"p_value": p} for row, p in zip(rows, [None, *p_values], strict=True)]
 
 

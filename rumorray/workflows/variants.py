@@ -45,7 +45,7 @@ def resolve_variants(
             variants.append(Variant(name, model, kind.resolve(own, shared, named)))
         except UserError as error:
             raise UserError(f"{name}: {error}") from None
-    for key in unused:
+    if key := next(iter(unused), ""):
         raise UserError(
             f"--set {key} fits none of {', '.join(rows)}. Write NAME:KEY=VALUE for one of them; "
             "`rumorray models MODEL` lists the keys."

@@ -111,3 +111,17 @@ def test_an_imported_corpus_opens_despite_its_rejects_and_from_an_archive(write,
     assert "p.csv,3,time: 'soon'" in (corpus.folder / "rejected.csv").read_text().replace('"', "")
     archive = shutil.make_archive(tmp_path / "packed", "zip", tmp_path, "corpus")
     assert rumorray.read(corpus.folder).checksum == rumorray.read(archive).checksum
+
+
+def test_a_part_whose_ids_restart_is_not_appended_twice(write, tmp_path):
+    folder = write({f"{part}.csv": f"id,text\n1,in {part}\n" for part in ("train", "test")})
+    first = rumorray.import_data(folder, tmp_path / "corpus")
+    for again in (folder, folder / "test.csv"):
+        assert rumorray.import_data(again, first.folder, append=True).checksum == first.checksum
+
+
+def test_a_mistyped_label_is_refused(write, tmp_path):
+    with pytest.raises(UserError, match="No cascade has the label 'fak'"):
+        rumorray.import_data(
+            write({"p.csv": "text,label\nx,fake"}), tmp_path / "c", rename={"fak": "drop"}
+        )

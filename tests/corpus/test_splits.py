@@ -118,7 +118,7 @@ def test_the_time_split_never_learns_from_the_future(records, count):
         assert max(train) < min(validation) <= max(validation) < min(test)
         assert one.unplaced == 1
     share = len(splits[-1].test) / len(records)
-    assert share == pytest.approx(0.25 if count else 0.1, abs=0.02)
+    assert share == pytest.approx(0.25 if count else 0.2, abs=0.02)
     assert max(values(splits[-1].test, "time")) == max(one["time"] for one in days[1:])
 
 

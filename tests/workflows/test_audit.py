@@ -39,6 +39,7 @@ def test_a_clean_corpus_gives_no_finding(tmp_path, seed):
             lambda one, at: {"reposts": one["reposts"] and one["reposts"] + ["+"] * 30},
             "reposts",
         ),
+        ("missing", lambda one, at: {"time": None}, "date"),
         ("missing", lambda one, at: {"images": None} if at % 6 == 0 else {}, "lack images"),
         (
             "missing",
@@ -63,7 +64,7 @@ def test_repeats_are_a_finding_only_where_the_split_parts_them(corpus):
 
 def test_a_given_split_is_searched_for_repeats(clean):
     train = [one | {"split": "train" if at < 400 else "val"} for at, one in enumerate(clean)]
-    test = [one | {"split": "test", "id": f"t{one['id']}"} for one in clean[:30]]
+    test = [one | {"split": "test", "id": f"t{one['id']}"} for one in clean[385:415]]
     assert "30 of 30 test cascades" in found(train + test, split="given")["repeats"]
 
 

@@ -2,8 +2,10 @@
 
 import gc
 import tempfile
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pyarrow as pa
@@ -11,12 +13,13 @@ import pyarrow.compute as pc
 
 from rumorray.corpus.corpus import MANIFEST, Corpus
 from rumorray.corpus.findings import Findings
-from rumorray.corpus.labels import DROP, rename_labels
+from rumorray.corpus.labels import DROP, rename_labels, require_labels, tidy
 from rumorray.corpus.readers import ced, rumoureval, twitter15, veracity
 from rumorray.corpus.readers.files import Files, load_json
 from rumorray.corpus.readers.source import Source
 from rumorray.corpus.tables.assembly import Assembly
 from rumorray.corpus.tables.formats import SUFFIXES, suffix_of
+from rumorray.corpus.tables.guess import role_named_by
 from rumorray.corpus.tables.joins import Joins
 from rumorray.corpus.tables.mapper import Mapper
 from rumorray.corpus.tables.reader import Input, TableReader
@@ -51,32 +54,56 @@ def convert(
 
         whole, synthetic = _whole_cascades(source, files, findings)
         recipe = source.own_recipe() or (None if source.posts else _layout_of(files))
-        renaming = {**(recipe.labels if recipe else {}), **renaming}
+        rename = _Renaming({**(recipe.labels if recipe else {}), **renaming})
         inputs = [] if whole or source.posts else _inputs(files, None, recipe, findings)
         for role, some in claimed:
             if role == "labels" and veracity.recognises(some):
-                labels = veracity.read(some, assembly.files, findings)
-                joins.add(role, rename_labels(labels, renaming))
+                joins.add(role, rename(veracity.read(some, assembly.files, findings)))
             else:
                 inputs += _inputs(some, role, None, findings)
         if not (whole or inputs or onto):
             raise UserError(f"{source.name} has no layout that rumorray reads: {layouts()}.")
 
-        batches: Iterable[pa.Table] = (rename_labels(part, renaming) for part in whole or ())
         # Cascades whose ids are distinct go straight to the writer, unless posts must join them.
         direct = whole and _has_distinct_ids(files) and not (onto or source.reposts)
+        batches: Iterable[pa.Table] = map(rename, whole or ())
         for cascades in () if direct else batches:
             assembly.add_cascades(cascades, source.name)
-        mapper = Mapper(source.map)
+        mapper = Mapper(source.map, splits_by_file=bool(onto and onto.counts("split")))
         reader = TableReader(recipe, source.settings(), mapper, assembly.files, findings)
         for role, posts in reader.read(inputs):
-            posts = rename_labels(posts, renaming)
-            assembly.add(posts) if role in ("posts", "reposts") else joins.add(role, posts)
+            if role in ("posts", "reposts"):
+                assembly.add(rename(posts))
+            else:
+                joins.add(role, rename(posts))
         if not (whole or onto):
             mapper.require_posts()
         batches = joins.apply(batches if direct else assembly.cascades())
         synthetic = synthetic or bool(onto and onto.manifest.synthetic)
-        write_corpus(_without_dropped(batches, renaming, findings), folder, findings, synthetic)
+        write_corpus(rename.without_dropped(batches, findings), folder, findings, synthetic)
+        if not onto:  # a day's posts may well lack a class
+            require_labels(tidy(renaming), rename.seen)
+
+
+@dataclass
+class _Renaming:
+    mapping: Mapping[str, str]
+    seen: Counter[str] = field(default_factory=Counter)
+
+    def __call__(self, posts: pa.Table) -> pa.Table:
+        if self.mapping:
+            self.seen.update(posts["label"].drop_null().to_pylist())
+        return rename_labels(posts, self.mapping)
+
+    def without_dropped(
+        self, batches: Iterable[pa.Table], findings: Findings
+    ) -> Iterator[pa.Table]:
+        for cascades in batches:
+            if DROP in self.mapping.values():
+                kept = cascades.filter(pc.not_equal(cascades["label"], DROP).fill_null(True))
+                findings.repairs["cascades dropped by their label"] += len(cascades) - len(kept)
+                cascades = kept
+            yield cascades
 
 
 def _whole_cascades(
@@ -120,18 +147,9 @@ def _inputs(
     tables = tables or (list(files) if role and len(files) == 1 else [])
     for name in files.keys() - set(tables):
         findings.repairs[f"{suffix_of(name) or 'other'} files ignored"] += 1
-    return [Input(name, files[name], role) for name in tables]
-
-
-def _without_dropped(
-    batches: Iterable[pa.Table], renaming: Mapping[str, str], findings: Findings
-) -> Iterator[pa.Table]:
-    for cascades in batches:
-        if DROP in renaming.values():
-            kept = cascades.filter(pc.not_equal(cascades["label"], DROP).fill_null(True))
-            findings.repairs["cascades dropped by their label"] += len(cascades) - len(kept)
-            cascades = kept
-        yield cascades
+    named = {name: role_named_by(name) for name in tables if role is None}
+    hints = named if None in named.values() else {}  # some file must be left to hold the posts
+    return [Input(name, files[name], role or hints.get(name)) for name in tables]
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """What a user says of their data: where it is, and how to read it."""
 
-import codecs
 import glob
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -31,7 +30,7 @@ class Source:
     labels: Globs = ()
     map: Mapping[str, str] = field(default_factory=dict)
     recipe: Place | None = None
-    encoding: str | None = None
+    encoding: str | Sequence[str] | None = None  # each NAME, or GLOB=NAME
     timezone: str | None = None
     dates: DateOrder | None = None
     skip_broken: bool = False
@@ -67,17 +66,15 @@ class Source:
 
     def settings(self) -> dict[str, Any]:
         """What overrides any recipe's own settings."""
-        recipe = self.own_recipe() or Recipe()
-        encoding = self.encoding or recipe.encoding
-        try:
-            encoding = encoding and codecs.lookup(encoding).name
-        except LookupError:
-            raise UserError(f"{encoding!r} is no encoding. Try gb18030 or utf-16.") from None
-        # GB18030 holds all of GBK, and of GB2312, which is what such files are often called.
-        wider = {"utf-8": "utf-8-sig", "gbk": "gb18030", "gb2312": "gb18030"}
-        encoding = encoding and wider.get(encoding, encoding)
-        given = {"encoding": encoding, "timezone": self.timezone, "dates": self.dates}
-        return {name: value for name, value in given.items() if value}
+        given = self.encoding or (self.own_recipe() or Recipe()).encoding
+        encodings = [given] if isinstance(given, str) else list(given)
+        for name in (one.rpartition("=")[2] for one in encodings):
+            try:
+                "text".encode(name)
+            except LookupError:
+                raise UserError(f"{name!r} is no encoding. Try gb18030 or utf-16.") from None
+        settings = {"encoding": encodings, "timezone": self.timezone, "dates": self.dates}
+        return {name: value for name, value in settings.items() if value}
 
     def key(self) -> str:
         """A hash that changes whenever the corpus that this gives would."""

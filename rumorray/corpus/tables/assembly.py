@@ -13,7 +13,7 @@ from rumorray import limits
 from rumorray.corpus.findings import Findings, Join
 from rumorray.corpus.record import invent_id
 from rumorray.corpus.schema import CASCADE, REPOST, build_struct, column, milliseconds, with_columns
-from rumorray.corpus.tables.copies import merge_sources, repeated_reposts
+from rumorray.corpus.tables.copies import merge_sources, repeated_reposts, with_own_ids
 from rumorray.corpus.tables.links import KEYS, NONE, Links, link
 from rumorray.corpus.tables.posts import NO_TEXT, POST, SOURCE_FIELDS, posts_of
 from rumorray.errors import UserError
@@ -31,6 +31,7 @@ class Assembly:
         self._spill = pa.ipc.new_stream(str(scratch / "posts"), pa.schema(POST), options=_SPILLING)
         self._keys: list[pa.Table] = []
         self._count = 0
+        self._rooted = False
         self._repost_times: Counter[str | None] = Counter()  # None, or why one is unreadable
 
     def add(self, posts: pa.Table) -> None:
@@ -47,6 +48,7 @@ class Assembly:
             with_columns(posts.select(KEYS), **wide).append_column("invented", [unnamed])
         )
         self._count += len(posts)
+        self._rooted |= posts["root"].null_count < len(posts)
 
     def add_cascades(self, cascades: pa.Table, name: str) -> None:
         if self.files[-1:] != [name]:
@@ -61,6 +63,11 @@ class Assembly:
         files = np.concatenate([np.asarray(keys["file"]) for keys in self._keys])
         links = link(self._take_keys(), self.files)
         firsts = np.flatnonzero(links.source == np.arange(self._count))
+        if not len(firsts) and self._rooted:
+            raise UserError(
+                "Every row answers a post that is not in the data. Add the sources with --posts; "
+                "or, if the rows are sources, name their own id with --map id=COLUMN --map root="
+            )
         firsts = firsts[np.argsort(files[firsts], kind="stable")]
         number = np.full(self._count + 1, NONE)  # of a first row's cascade; index NONE has none
         number[firsts] = np.arange(len(firsts))
@@ -110,7 +117,13 @@ class Assembly:
         orphans = orphans.filter(orphans["holder"].is_null())
         lost = pc.binary_join_element_wise(
             "it answers the post ",
-            pc.coalesce(orphans["root"], orphans["parent"]),
+            pc.coalesce(
+                pc.if_else(
+                    pc.equal(orphans["root"], orphans["id"]).fill_null(False), None, orphans["root"]
+                ),
+                orphans["parent"],
+                orphans["root"],
+            ),
             ", which is not in the data or leads to no source.",
             "",
         )
@@ -145,7 +158,10 @@ class Assembly:
 
         kept = ~is_source & ~rejected & ~np.isin(holder, row[rejected]) & alive[cascade]
         kept &= ~repeated_reposts(posts, kept, self._findings.repairs)
-        reposts = posts.filter(kept).combine_chunks()
+        reposts = with_own_ids(posts.filter(kept).combine_chunks())
+        labels = sources["label"].take(np.cumsum(alive)[cascade[kept]] - 1).fill_null("")
+        strays = pc.sum(pc.not_equal(reposts["label"], labels)).as_py() or 0
+        self._findings.repairs["labels of reposts ignored"] += strays
         self._count_faults(reposts)
         fields = {name: column(reposts, name) for name in REPOST.names}
         lists = nest(

@@ -3,11 +3,12 @@
 import csv
 import sys
 import zipfile
-from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -29,14 +30,22 @@ _BATCH_ROWS, _ROW_BYTES = 40_000, 250
 class Headings:
     """How a header is known."""
 
-    known: Collection[str]  # plain names
+    known: frozenset[str]  # plain names
+    texts: frozenset[str]
+    ids: frozenset[str]
     optional: bool  # whether the mapping names columns by position
 
     def find(self, sample: list[list[str]]) -> tuple[int, int]:
         """The most known names in any row, and the first row with so many; -1 for no header."""
-        known = [len({plain(cell[:100]) for cell in row} & {*self.known}) for row in sample]
+        known = [len({plain(cell[:100]) for cell in row} & self.known) for row in sample]
         most = max(known, default=0)
         return (most, known.index(most)) if most > self.optional else (0, -1)
+
+    def head_posts(self, sample: list[list[str]]) -> bool:
+        """Whether a sheet holds posts, or what joins them, and not notes or a summary."""
+        known, at = self.find(sample)
+        titles = set(map(plain, sample[at])) - {""} if known else set()
+        return len(titles) > 1 and bool(titles & self.texts or (known > 1 and titles & self.ids))
 
 
 def read_delimited(
@@ -44,25 +53,21 @@ def read_delimited(
 ) -> Iterator[Cells]:
     csv.field_size_limit(min(sys.maxsize, 2**31 - 1))  # the limit on text gives a better message
     delimiter = _delimiter(list(islice(file, _SAMPLED_ROWS)), headings)
-    quoting: Any = csv.QUOTE_MINIMAL
-    if delimiter == "\t":  # such a file often quotes nothing, and a post may open with a quote
-        file.seek(0)
-        try:
-            deque(_reader(file, delimiter, quoting), maxlen=0)
-        except csv.Error:
-            quoting = csv.QUOTE_NONE
+    bare = delimiter == "\t" and _quotes_nothing(file)
+    reader = partial(
+        _reader, delimiter=delimiter, quoting=csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL
+    )
     file.seek(0)
 
-    def broken(first: int, last: int) -> None:
+    def broken(line: int) -> None:
         findings.reading.rows += 1
-        through = f" It runs to line {last}." if last > first else ""
-        findings.reject(name, first, f"a quotation mark is stray or never closed.{through}")
+        findings.reject(name, line, "a quotation mark is stray or never closed.")
 
-    yield from _batches(name, _lines(_reader(file, delimiter, quoting), broken), headings, findings)
+    yield from _batches(name, _lines(file, reader, broken), headings, findings)
 
 
 def read_workbook(name: str, path: Path, headings: Headings, findings: Findings) -> Iterator[Cells]:
-    """Every sheet that has a header, or else the first."""
+    """Every sheet that holds a table of posts, or else the likeliest."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -70,19 +75,36 @@ def read_workbook(name: str, path: Path, headings: Headings, findings: Findings)
             size = sum(entry.file_size for entry in zipped.infolist())
             limits.UNPACKED.check(size, "the file, unpacked,", limits.most_unpacked(path))
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            sheets = [
-                _as_cells(book.get_sheet_by_name(title).to_python(skip_empty_area=False))
+            sheets = {
+                title: _as_cells(book.get_sheet_by_name(title).to_python(skip_empty_area=False))
                 for title in book.sheet_names
-            ]
+            }
     except CalamineError as error:
         raise UserError(f"the file is not a workbook ({error}). Save it again as xlsx.") from None
-    scores = [headings.find(sheet[:_SAMPLED_ROWS])[0] for sheet in sheets]
-    least = min(2, max(scores))  # a sheet of notes may hold one known word
-    tables = [sheet for sheet, score in zip(sheets, scores, strict=True) if score >= least]
-    tables = tables if least else tables[:1]
-    findings.repairs["sheets without a table ignored"] += sum(map(bool, sheets)) - len(tables)
-    for sheet in tables:
-        yield from _batches(name, enumerate(sheet, 1), headings, findings)
+    tops = {title: sheet[:_SAMPLED_ROWS] for title, sheet in sheets.items() if sheet}
+    tables = [title for title in tops if headings.head_posts(tops[title])]
+    tables = tables or sorted(tops, key=lambda title: -headings.find(tops[title])[0])[:1]
+    findings.repairs.update(
+        f"rows of the sheet {title!r} ignored"
+        for title in tops.keys() - tables
+        for _ in sheets[title]
+    )
+    for title in tables:
+        place = f"{name} [{title}]" if len(tables) > 1 else name
+        for cells in _batches(place, enumerate(sheets[title], 1), headings, findings):
+            yield replace(cells, sheet=title if len(tables) > 1 else None)
+
+
+def _quotes_nothing(file: TextIO) -> bool:
+    """Many a tab-separated file has no quoting, and a post may open with a quotation mark."""
+    file.seek(0)
+    try:
+        rows = sum(1 for _ in _reader(file, "\t", csv.QUOTE_MINIMAL))
+    except csv.Error:
+        return True
+    file.seek(0)
+    tabs = Counter(line.count("\t") if line.strip() else None for line in file)
+    return rows < tabs.total() and len(tabs.keys() - {None}) == 1 and 0 not in tabs
 
 
 def _reader(lines: Iterable[str], delimiter: str, quoting: Any, strict: bool = True) -> Any:
@@ -104,17 +126,29 @@ def _delimiter(sample: list[str], headings: Headings) -> str:
     return max(_DELIMITERS, key=merit)
 
 
-def _lines(reader: Any, broken: Callable[[int, int], None]) -> Lines:
-    line = 1
+def _lines(
+    file: Iterator[str], reader: Callable[[Iterator[str]], Any], broken: Callable[[int], None]
+) -> Lines:
+    """After a stray quotation mark, reading goes on at the next line, and not where it ended."""
+    line, held, returned = 1, list[str](), deque[str]()
+
+    def fed() -> Iterator[str]:
+        while text := returned.popleft() if returned else next(file, ""):
+            held.append(text)
+            yield text
+
     while True:
         try:
-            for row in reader:
+            for row in reader(fed()):
                 yield line, row
-                line = reader.line_num + 1
+                line += len(held)
+                held.clear()
             return
         except csv.Error:
-            broken(line, reader.line_num)
-            line = reader.line_num + 1
+            broken(line)
+            line += 1
+            returned.extendleft(reversed(held[1:]))
+            held.clear()
 
 
 def _batches(name: str, lines: Lines, headings: Headings, findings: Findings) -> Iterator[Cells]:

@@ -2,9 +2,10 @@
 
 import json
 import re
+import shlex
 from collections.abc import Iterator
 from itertools import count
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, TextIO
 
 import pyarrow as pa
@@ -32,7 +33,7 @@ def suffix_of(name: str) -> str:
 
 
 def read_rows(
-    name: str, path: Path, encoding: str | None, headings: Headings, findings: Findings
+    name: str, path: Path, encoding: str, headings: Headings, findings: Findings
 ) -> Iterator[Rows]:
     """Rows that cannot be parsed are rejected; a file that cannot be is a UserError."""
     suffix = suffix_of(name)
@@ -42,12 +43,14 @@ def read_rows(
         yield from read_workbook(name, path, headings, findings)
     else:
         try:
-            with path.open(encoding=encoding or "utf-8-sig", newline="") as file:
+            with path.open(encoding=encoding, newline="") as file:
                 yield from _text(name, file, headings, findings)
         except UnicodeError:
             raise UserError(
-                f"the file is not {encoding or 'UTF-8'} text. Name its encoding with --encoding: "
-                "gb18030 for GBK and Chinese Excel, utf-16 for Excel's Unicode text, or cp1252."
+                f"the file is not {encoding.removesuffix('-sig').upper()} text. Name its encoding, "
+                f"as in --encoding {shlex.quote(PurePosixPath(name).name + '=gb18030')}: that is "
+                "for GBK and Chinese Excel, utf-16 is for Excel's Unicode text, and cp1252 for "
+                "Western Excel. Without a file's name, the option is for all files."
             ) from None
 
 

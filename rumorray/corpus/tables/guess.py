@@ -1,13 +1,17 @@
 """The usual names of columns, in English and Chinese, and the mapping that they suggest."""
 
 import re
+from pathlib import PurePosixPath
 
 from rumorray.corpus.tables.recipe import Field, FieldMap, Role
 from rumorray.corpus.tables.rows import Rows, plain
 
 _REPOST_IDS = "comment_id reply_id repost_id reaction_id 评论id 回复id"
 _POST_IDS = "post_id tweet_id status_id weibo_id microblog_id note_id 微博id 帖子id 推文id"
-_REPOST_TEXTS = "comment_text comment_content reply_text repost_text 评论内容 转发内容 回复内容"
+_REPOST_TEXTS = (
+    "comment_text comment_content reply_text repost_text comment reply "
+    "评论内容 转发内容 回复内容 评论"
+)
 _REPOST_TIMES = "comment_time reply_time repost_time 评论时间 转发时间"
 
 
@@ -32,8 +36,9 @@ _NAMES: dict[Field, str] = {
     "time": "time created_at timestamp datetime created created_time create_time created_utc "
     "publish_time published_at posted_at post_time 发布时间 时间 创建时间 发表时间 date post_date "
     f"publish_date 发布日期 日期 {_REPOST_TIMES}",
-    "text": "full_text text_raw text content tweet tweet_text post_text body message post "
-    f"微博正文 微博内容 正文 内容 文本 {_REPOST_TEXTS} comment 评论 claim statement title 标题",
+    # Beside a claim, a body or a comment is the fact-checker's own note, which tells the verdict.
+    "text": "claim statement 传言 full_text text_raw text content tweet tweet_text post_text body "
+    f"message post 微博正文 微博内容 正文 内容 文本 title 标题 {_REPOST_TEXTS}",
     "label": "label verdict veracity class is_rumor is_rumour is_fake 标签 是否谣言 真假 真伪",
     "topic": "topic category 主题 领域 类别 分类",
     "event": "event event_id 事件",
@@ -58,16 +63,32 @@ FIELDS_OF: dict[Role, tuple[Field, ...]] = {
     "authors": _AUTHOR_FIELDS,
     "labels": ("id", *_OF_SOURCES),
 }
-KNOWN_NAMES = frozenset(plain(name) for names in _NAMES.values() for name in names.split())
+_REPOST_FILES = re.compile(r"comment|repl[yi]|repost|reaction|retweet|评论|转发|回复")
+_LABEL_FILES = re.compile(r"labels?|gold|verdicts?|标签")
+
+
+def names_of(*fields: Field) -> frozenset[str]:
+    """The usual names of some fields, or of all, as `plain` spells them."""
+    return frozenset(plain(name) for field in fields or _NAMES for name in _NAMES[field].split())
+
+
+def role_named_by(file: str) -> Role | None:
+    """What a name such as `comments-2.csv` says that a file holds, among others in a folder."""
+    stem = PurePosixPath(file).stem.lower()
+    if _REPOST_FILES.search(stem) and not re.search(r"(?<![a-z])(posts?|and|with)(?![a-z])", stem):
+        return "reposts"
+    return "labels" if _LABEL_FILES.fullmatch(stem) else None
 
 
 def guess_role(rows: Rows, given: FieldMap) -> Role:
-    found = {field for field, columns in guess_map(rows, "posts", given).items() if columns}
-    if "text" in found:
-        return "reposts" if _first(rows, _REPOST_IDS, set()) else "posts"
-    if {"id", "label"} <= found:
+    mapping = guess_map(rows, "posts", {field: names for field, names in given.items() if names})
+    remark = "text" not in given and mapping.get("text") == _first(rows, _REPOST_TEXTS, set())
+    if {"id", "label"} <= mapping.keys() and (remark or "text" not in mapping):
         return "labels"
-    return "authors" if found & set(_AUTHOR_FIELDS[2:]) else "posts"
+    if "text" in mapping:
+        answers = remark and _first(rows, f"{_POST_IDS} {_NAMES['root']}", set())
+        return "reposts" if answers or _first(rows, _REPOST_IDS, set()) else "posts"
+    return "authors" if mapping.keys() & set(_AUTHOR_FIELDS[2:]) else "posts"
 
 
 def guess_map(rows: Rows, role: Role, given: FieldMap) -> FieldMap:
@@ -82,6 +103,8 @@ def guess_map(rows: Rows, role: Role, given: FieldMap) -> FieldMap:
             found = [name for name in lists if rows.holds_lists(name)]
         else:
             found = _first(rows, names, taken)
+        if found in (["full_text"], ["text_raw"]) and "text" in rows.names:
+            found.append("text")  # only a long post has both
         if found:
             mapping[field] = found
             taken.update(found)
@@ -103,7 +126,7 @@ def _candidates(role: Role) -> dict[Field, str]:
         names["author.id"] += " id_str id _id"
         names["author.name"] += " username name"
     else:
-        names["id"] += f" {_NAMES['root']}"
+        names["id"] = f"{_POST_IDS} {_NAMES['root']} {names['id']}"  # a bare id may number the rows
     return names
 
 

@@ -25,8 +25,8 @@ _MARKS: dict[Role, tuple[Field, ...]] = {
 class Mapper:
     """Maps batch after batch, and remembers how, as a recipe that would do the same."""
 
-    def __init__(self, given: Mapping[str, str]) -> None:
-        self.splits_by_file = False
+    def __init__(self, given: Mapping[str, str], splits_by_file: bool = False) -> None:
+        self.splits_by_file = splits_by_file
         self._given = maps_by_role(given)
         self._unseen = dict.fromkeys(filter(is_column, self.columns))
         self._seen: dict[str, None] = {}
@@ -43,7 +43,9 @@ class Mapper:
     def wrapper(self, first: Objects, role: Role | None) -> Callable[[Objects], Objects] | None:
         """For JSON that is no row itself: `{"data": [rows]}`, or labels as `{id: label}`."""
         stated = self._stated(first, Table(), role or "posts")
-        if guess_map(first, "posts", stated).keys() & {"text", "label", "time"}:
+        found = guess_map(first, "posts", stated)
+        own_text = "text" in stated or found.get("text", ["title"]) not in (["message"], ["title"])
+        if own_text or found.keys() & {"label", "time"} or ("text" in found and "reposts" in found):
             return None
         lists = [name for name in first.names if _is_list_of_objects(first.raw(name)[0])]
         if len(lists) == 1:
@@ -83,7 +85,7 @@ class Mapper:
         return mapping
 
     def finish(self, reading: Reading) -> None:
-        for name in self._unseen:
+        if name := next(iter(self._unseen), None):
             raise UserError(f"--map names {name!r}, which no file has. {_columns(self._seen)}")
         reading.unused_columns = list(self._unused)[:_MOST_LISTED]
         if self._tables:

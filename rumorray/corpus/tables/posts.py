@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -39,7 +40,7 @@ POST = pa.struct(
 NO_TEXT = "text: the row has no text, and seems to be no post."
 
 _PLACE = re.compile(r"@(file|line|split|folder(\d?))")
-_TOTALS = ("total", "totals", "grand total", "sum", "合计", "总计")
+_NO_ID = r"(?i)^(totals?|sum|合计|总计)$|[ ：]"  # a row of totals, or a note under the table
 _LINKS = ("id", "root", "parent")
 
 
@@ -97,7 +98,7 @@ class Converter:
                 known[name], wrong = read_column(name, texts)
             if wrong.null_count < len(wrong):
                 where = name if columns == [name] else f"{name} (from {', '.join(columns)})"
-                reasons = pc.binary_join_element_wise(f"{where}: ", wrong, ".", "")
+                reasons = pc.binary_join_element_wise(f"{where}: ", wrong, _remedy(name), "")
                 (fatal if name in _LINKS else faults).append(reasons)
         self._add_kinds(rows, table, known)
         if "text" in known:
@@ -146,12 +147,12 @@ class Converter:
     def _times(
         self, rows: Rows, texts: pa.StringArray, clocks: Floats | None
     ) -> tuple[dict[str, pa.Array], pa.StringArray]:
-        times = Times.read(texts, self.recipe.dates or self._orders.get(rows.files[0]))
-        self._orders[rows.files[-1]] = times.order
+        times = self._clocks(rows, texts)
         times.place(parse_zone(self.recipe.timezone))
         if clocks is not None:
             times.offset[times.unplaced] = clocks[times.unplaced]
-        for row in times.unplaced[:1]:
+        if len(times.unplaced):
+            row = times.unplaced[0]
             raise UserError(
                 f"the time {quoted(texts[row].as_py())} on line {rows.lines[row]} has no UTC "
                 f"offset, so {ASK_ZONE}"
@@ -163,6 +164,21 @@ class Converter:
         )
         columns = {"time": instants.cast(TIME), "utc_offset": offsets.cast(pa.int32())}
         return columns | {"date": times.dates}, times.faults
+
+    def _clocks(self, rows: Rows, texts: pa.StringArray) -> Times:
+        """Each file shows for itself whether its dates have the day or the month first."""
+        starts = [0]
+        if (
+            rows.files[0] != rows.files[-1]
+            and pc.match_substring_regex(texts, r"^\d\d?[-/.]").true_count
+        ):
+            starts = np.flatnonzero(np.diff(rows.files, prepend=-1)).tolist()
+        parts = []
+        for start, stop in pairwise([*starts, len(rows)]):
+            file = rows.files[start]
+            parts.append(Times.read(texts[start:stop], self.recipe.dates or self._orders.get(file)))
+            self._orders[file] = parts[-1].order
+        return Times.join(parts)
 
     def _add_kinds(self, rows: Rows, table: Table, known: dict[str, pa.Array]) -> None:
         """Where a format has a column for each kind of link, the first that is set counts."""
@@ -187,6 +203,11 @@ def _place(file: str, place: re.Match[str]) -> str | None:
     return folders[-up] if 0 < up <= len(folders) else None
 
 
+def _remedy(name: Field) -> str:
+    spare = name == "images" or name.startswith("author.")
+    return f". Mend it, or do without the column by --map {name}=" if spare else "."
+
+
 def _too_long(texts: pa.StringArray) -> pa.StringArray:
     over = pc.greater(pc.utf8_length(texts), limits.TEXT.value)
     return pc.if_else(over, limits.TEXT.refusal("text: the post"), None)
@@ -204,5 +225,5 @@ def _no_posts(rows: Rows, columns: list[str], known: Mapping[str, pa.Array]) -> 
     for name in known.keys() & {"time", "date", "label"}:
         bare = pc.and_(bare, known[name].is_null())
     if "id" in known:
-        bare = pc.and_(bare, pc.is_in(pc.ascii_lower(known["id"]), pa.array([*_TOTALS, None])))
+        bare = pc.and_(bare, pc.match_substring_regex(known["id"], _NO_ID).fill_null(True))
     return pc.if_else(bare, NO_TEXT, None)

@@ -13,7 +13,7 @@ from rumorray.corpus.findings import Findings, printable
 from rumorray.corpus.schema import with_columns
 from rumorray.corpus.tables.cells import Headings
 from rumorray.corpus.tables.formats import BATCH_BYTES, read_rows, suffix_of
-from rumorray.corpus.tables.guess import KNOWN_NAMES
+from rumorray.corpus.tables.guess import names_of
 from rumorray.corpus.tables.mapper import Mapper
 from rumorray.corpus.tables.posts import Converter, part_named_by
 from rumorray.corpus.tables.recipe import Recipe, Role, Table, shipped
@@ -66,13 +66,16 @@ class TableReader:
         tables = [table for one in recipes for table in one.tables]
         named = mapper.columns + [name for table in tables for name in _columns_of(table)]
         by_position = any(name.isdecimal() for name in named)
-        known = KNOWN_NAMES | {plain(name) for name in named if not name.isdecimal()}
-        self._headings = Headings(known - {""}, by_position)
+        own = {plain(name) for name in named if not name.isdecimal()} - {""}
+        texts = names_of("text") | set(map(plain, mapper.columns))
+        self._headings = Headings(
+            names_of() | own, texts, names_of("id", "root", "author.id"), by_position
+        )
 
     def read(self, inputs: list[Input]) -> Iterator[Batch]:
         posts = (file for file in inputs if file.role in (None, "posts") and not self._layout)
         parts = {part_named_by(file.name) for file in posts}
-        self._mapper.splits_by_file = "train" in parts and len(parts - {None}) > 1
+        self._mapper.splits_by_file |= "train" in parts and len(parts - {None}) > 1
         waiting: dict[object, _Pending] = {}
         weight = 0
         for file in inputs:
@@ -100,9 +103,11 @@ class TableReader:
         self._mapper.finish(self._findings.reading)
 
     def _rows(self, file: Input) -> Iterator[Rows]:
-        encoding = self._converters[-1].recipe.encoding
+        encoding = self._converters[-1].recipe.encoding_of(file.name)
         with _blaming(file.name):
             for rows in read_rows(file.name, file.path, encoding, self._headings, self._findings):
+                if rows.sheet and not self._files[-1].endswith(f" [{rows.sheet}]"):
+                    self._files.append(printable(f"{file.name} [{rows.sheet}]"))
                 rows.files = [len(self._files) - 1] * len(rows)
                 if len(rows):
                     yield rows

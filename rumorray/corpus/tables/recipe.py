@@ -1,5 +1,6 @@
 """A recipe: which files hold which rows, and which column holds which field."""
 
+import codecs
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from functools import cache
@@ -73,7 +74,7 @@ class Table(_Strict):
 class Recipe(_Strict):
     about: str | None = None
     timezone: str | None = None
-    encoding: str | None = None
+    encoding: Words = []  # each NAME, or GLOB=NAME for some files alone
     dates: DateOrder | None = None
     missing: Words = []  # texts that stand for no text
     escaped: bool = False  # whether an apostrophe keeps cells from being formulas
@@ -92,6 +93,13 @@ class Recipe(_Strict):
             raise UserError(
                 f"In the recipe {given}, {describe_error(error.errors()[0])}."
             ) from None
+
+    def encoding_of(self, file: str) -> str:
+        named = (one.rpartition("=")[::2] for one in self.encoding)
+        fitting = {bool(glob): name for glob, name in named if matches(file, glob or "*")}
+        name = codecs.lookup(fitting.get(True) or fitting.get(False) or "utf-8").name
+        # GB18030 holds all of GBK, and of GB2312, which is what such files are often called.
+        return {"utf-8": "utf-8-sig", "gbk": "gb18030", "gb2312": "gb18030"}.get(name, name)
 
     @property
     def is_layout(self) -> bool:

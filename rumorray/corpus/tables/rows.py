@@ -4,6 +4,7 @@ import re
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import chain
@@ -37,6 +38,7 @@ class Rows(ABC):
     files: list[int] = field(default_factory=list)  # indexes into the importer's list of names
     header: tuple[str, ...] = ()  # of objects, the first one's keys
     weight: int = 0  # roughly, in bytes
+    sheet: str | None = None  # of a workbook that has several
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -87,9 +89,10 @@ class Columns(Rows):
 
     def values(self, name: str, lengths: bool = False) -> pa.StringArray:
         values = self.items[name].combine_chunks()
-        if pa.types.is_floating(values.type):
-            return _as_texts(values.to_pylist())
-        return values.cast(pa.string())
+        with suppress(pa.ArrowException):
+            if not pa.types.is_floating(values.type):
+                return values.cast(pa.string())
+        return _as_texts(values.to_pylist())
 
 
 @dataclass
@@ -143,6 +146,10 @@ def as_text(value: Any) -> str | None:
         if value != value:
             return None
         return f"{value:e}" if abs(value) >= 2**53 else repr(value).removesuffix(".0")
+    if isinstance(value, bytes):
+        with suppress(UnicodeError):
+            return value.decode()
+        return value.hex()
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, list | dict):

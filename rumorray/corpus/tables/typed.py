@@ -82,6 +82,12 @@ class Times:
         wall, offset, dates = clocks.flatten()
         return cls(wall.to_numpy(False, True), offset.to_numpy(False, True), dates, faults, order)
 
+    @classmethod
+    def join(cls, parts: list["Times"]) -> "Times":
+        wall, offset, dates, faults, _ = zip(*(vars(part).values() for part in parts), strict=True)
+        arrays = pa.concat_arrays(dates), pa.concat_arrays(faults)
+        return cls(np.concatenate(wall), np.concatenate(offset), *arrays)
+
     @property
     def unplaced(self) -> np.ndarray:
         """The rows whose clock is not known."""

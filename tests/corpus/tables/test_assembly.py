@@ -107,3 +107,26 @@ def test_a_cascade_past_the_limit_is_refused(write, monkeypatch):
     rows = [["s", "x", ""], *([at, "x", "s"] for at in range(3))]
     with pytest.raises(UserError, match="limit of 2 reposts"):
         rumorray.read(write({"p.csv": table("id text root", rows)}))
+
+
+def test_a_comment_on_an_absent_post_never_joins_the_comment_of_that_number(write):
+    replies = table("id post_id text", [[3, 2, "kept"], [5, 3, "lost"], [7, 7, "lost too"]])
+    folder = write({"p.csv": table("id text", [[2, "two"]]), "replies.csv": replies})
+    assert trees(rumorray.read(folder, skip_broken=True)) == {"2": {"3": None}}
+
+
+def test_rows_that_share_an_id_but_not_a_text_are_both_kept_and_only_once(write):
+    days = {
+        f"comments-{at}.csv": table("id post_id text", [[1, 9, text]])
+        for at, text in enumerate("xyy")
+    }
+    [cascade] = rumorray.read(write({"p.csv": table("id text", [[9, "nine"]]), **days}))
+    assert [post["text"] for post in cascade["reposts"]] == ["x", "y"]
+
+
+def test_overlapping_files_without_ids_give_each_repost_once(write):
+    page = table("post_id text uid time", [[9, "x", "u", 1580520600]] * 2)
+    folder = write(
+        {"p.csv": table("id text", [[9, "nine"]]), "comments1.csv": page, "comments2.csv": page}
+    )
+    assert rumorray.read(folder).info()["reposts"] == 2

@@ -196,3 +196,23 @@ def test_a_path_may_lead_into_an_archive(write):
     assert [len(rumorray.read(f"{archive}/{inner}")) for inner in ("a", "b/posts.csv")] == [2, 1]
     with pytest.raises(UserError, match="holds nothing named c"):
         rumorray.read(f"{archive}/c")
+
+
+def test_a_stray_quotation_mark_swallows_no_other_row(write):
+    rows = ['1,"He said,fake', "2,b,real", '3,c",real', "4,d,fake"]
+    folder = write({"p.tsv": "\n".join(["id,text,label", *rows]).replace(",", "\t")})
+    assert [one["text"] for one in rumorray.read(folder)] == ['"He said', "b", 'c"', "d"]
+    folder = write({"p.csv": "\n".join(["id,text,label", *rows[:2], rows[3]])}, "commas")
+    info = rumorray.read(folder, skip_broken=True).info()
+    assert (info["rows"], info["cascades"], info["rejections"][0]["line"]) == (3, 2, 2)
+
+
+def test_a_workbooks_tables_are_all_read_and_its_summary_is_named(write):
+    sheets = {
+        "a": [["text", "label"], ["x", "fake"]],
+        "b": [["text", "time"], ["y", ""], ["z", "soon"]],
+    }
+    book = workbook(pivot=[["Label", "Category", "Count"], ["fake", "a", 1]], **sheets)
+    info = rumorray.read(write({"p.xlsx": book}), skip_broken=True).info()
+    assert (info["cascades"], info["rejections"][0]["file"]) == (2, "data/p.xlsx [b]")
+    assert info["repairs"] == {"rows of the sheet 'pivot' ignored": 2}

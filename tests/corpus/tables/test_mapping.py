@@ -123,3 +123,51 @@ def test_options_that_fit_nothing_say_so(write, monkeypatch, options, reason):
     monkeypatch.chdir(write({"p.csv": "id,text\n1,a\n", "other.csv": "id,label\nx9,fake\n"}))
     with pytest.raises(UserError, match=reason):
         rumorray.read("p.csv", **options)
+
+
+POSTS = "id,text\n1,one\n2,two\n"
+
+
+def summary(corpus):
+    return [
+        (one["text"], one.get("label"), [post["text"] for post in one["reposts"]]) for one in corpus
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "second"),
+    [
+        ("a.csv", "id,post_id,label\n1,2,fake\n", ("fake", [])),
+        ("a.csv", "id,verdict,comment\n2,fake,checked\n", ("fake", [])),
+        ("labels.json", {"2": "fake"}, ("fake", [])),
+        ("a.csv", "微博id,评论内容\n2,假的\n", (None, ["假的"])),
+        ("replies.csv", "id,tweet_id,text\n1,2,no\n", (None, ["no"])),
+    ],
+)
+def test_a_file_beside_the_posts_is_not_taken_for_more_posts(write, name, content, second):
+    corpus = rumorray.read(write({"posts.csv": POSTS, name: content}))
+    assert summary(corpus) == [("one", None, []), ("two", *second)]
+
+
+def test_a_fact_checkers_note_is_never_the_text(write):
+    table = "id,comment,body,claim,verdict\n1,Debunked,It is false,Tea cures flu,fake\n"
+    assert summary(rumorray.read(write({"p.csv": table}))) == [("Tea cures flu", "fake", [])]
+
+
+def test_a_page_with_a_message_is_no_post(write):
+    page = {"code": 0, "message": "success", "data": [{"full_text": "one"}, {"text": "two"}]}
+    assert [one["text"] for one in rumorray.read(write({"p.json": page}))] == ["one", "two"]
+
+
+def test_each_file_has_its_own_encoding_and_order_of_dates(write):
+    files = {
+        "a.csv": "text,date\n你好,13/02/2020\n",
+        "b.csv": "text,date\n谣言,02/13/2020\n".encode("gbk"),
+    }
+    with pytest.raises(UserError, match=r"--encoding b\.csv=gb18030"):
+        rumorray.read(write(files))
+    corpus = rumorray.read(write(files), encoding="b.csv=gb18030")
+    assert [(one["text"], one["time"]) for one in corpus] == [
+        ("你好", "2020-02-13"),
+        ("谣言", "2020-02-13"),
+    ]
