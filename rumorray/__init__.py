@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from rumorray.corpus.synthetic import synthesize
     from rumorray.models.catalog import list_models
     from rumorray.runs.folder import load
+    from rumorray.scoring.known.store import Claims
     from rumorray.workflows.audit import audit
     from rumorray.workflows.compare import compare
     from rumorray.workflows.demo import demo
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Claims",
     "UserError",
     "audit",
     "compare",
@@ -39,6 +41,7 @@ __all__ = [
 
 # Imported on first use, so that `import rumorray` costs no Arrow, torch or Ray.
 _HOMES = {
+    "Claims": "scoring.known.store",
     "audit": "workflows.audit",
     "compare": "workflows.compare",
     "demo": "workflows.demo",

@@ -5,12 +5,14 @@ import signal
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
 import rumorray
+from rumorray.cli import claims as claims_commands
 from rumorray.cli import data as data_commands
 from rumorray.cli import display, options
 from rumorray.cli.reading import Reading, reads_data, source
@@ -23,6 +25,7 @@ app = Typer(
     rich_markup_mode="markdown",
 )
 app.add_typer(data_commands.app, name="data")
+app.add_typer(claims_commands.app, name="claims")
 
 
 def main() -> None:
@@ -137,23 +140,40 @@ def evaluate(
 @reads_data
 def predict(
     reading: Reading,
-    run: options.Run,
+    run: Annotated[
+        Path | None,
+        Argument(metavar="RUN", help="The folder that `train` wrote. --claims needs none."),
+    ] = None,
     data: Annotated[Path | None, Argument(metavar="[DATA]", help="Cascades to score.")] = None,
     text: Annotated[list[str] | None, Option(help="Score this text as a lone post.")] = None,
     explain: Annotated[bool, Option("--explain", help="Add what weighed in each score.")] = False,
+    claims: Annotated[
+        Path | None, Option(metavar="STORE", help="Also match each source with known claims.")
+    ] = None,
+    rumor_share: Annotated[
+        float | None, Option(metavar="SHARE", help="Show probabilities for this share of rumors.")
+    ] = None,
     json: Annotated[bool, Option("--json", help="Print one JSON list, not JSON Lines.")] = False,
 ) -> None:
     """Score cascades, and print one line of JSON for each, in their order."""
+    if claims and not (data or text or reading["posts"]):
+        run, data = None, run
     if bool(data or reading["posts"]) == bool(text):
         raise UserError("Give either DATA or --text.")
-    loaded = rumorray.load(run)
+    if run:
+        options_of_run: Any = {"explain": explain, "claims": claims, "rumor_share": rumor_share}
+        stream: Any = partial(rumorray.load(run).stream, **options_of_run)
+    elif claims and not (explain or rumor_share):
+        stream = rumorray.Claims(claims).stream
+    else:
+        raise UserError("Name a RUN. Without one, only --claims can be used.")
     if text:
-        predictions = loaded.stream([{"text": one} for one in text], explain=explain)
+        predictions = stream([{"text": one} for one in text])
     else:
         corpus = rumorray.read(source(data, reading))
         with redirect_stdout(sys.stderr):
             display.show_faults(corpus.identity())
-        predictions = loaded.stream(corpus, explain=explain)
+        predictions = stream(corpus)
     for document in [list(predictions)] if json else predictions:
         display.show_json(document, indent=None)
 

@@ -8,7 +8,7 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
-from rumorray.metrics.names import figure_rows
+from rumorray.metrics.names import STREAM_HEADER, figure_rows, stream_rows
 
 Result = dict[str, Any]
 
@@ -105,6 +105,9 @@ def _show_figures(figures: Result, about: Result) -> None:
     say()
     heading = "Synthetic figures" if about["corpus"]["synthetic"] else "Figure"
     table((heading, "Value", "95% interval"), figure_rows(figures))
+    if figures["rare"]:
+        say()
+        table(STREAM_HEADER, stream_rows(figures))
     if not about["calibrated"]:
         say("The run is uncalibrated: validation had too few cascades of some class.")
     _show_caveats(about)

@@ -1,4 +1,4 @@
-"""Each metric, as a function of outcomes. All but `accuracy_final` are taken at the decision."""
+"""Each metric, as a function of outcomes. Unless named otherwise, it is taken at the decision."""
 
 from collections.abc import Callable
 
@@ -21,6 +21,10 @@ def accuracy(outcomes: Outcomes) -> Bools:
 
 def accuracy_final(outcomes: Outcomes) -> Bools:
     return _right(outcomes.final, outcomes.labels)
+
+
+def accuracy_source(outcomes: Outcomes) -> Bools:
+    return _right(outcomes.at_source, outcomes.labels)
 
 
 def precision(outcomes: Outcomes) -> Bools:
@@ -52,10 +56,32 @@ def auc(outcomes: Outcomes) -> float:
 
 
 def ece(outcomes: Outcomes) -> float:
-    """Expected calibration error of the top label."""
-    confidence = outcomes.at_decision.max(axis=1)
-    bins = np.minimum(confidence * _ECE_BINS, _ECE_BINS - 1).astype(int)
-    return float(np.abs(np.bincount(bins, accuracy(outcomes) - confidence)).sum() / len(bins))
+    return _calibration_error(outcomes.at_decision, outcomes.labels)
+
+
+def ece_source(outcomes: Outcomes) -> float:
+    return _calibration_error(outcomes.at_source, outcomes.labels)
+
+
+def ece_final(outcomes: Outcomes) -> float:
+    return _calibration_error(outcomes.final, outcomes.labels)
+
+
+def missed(outcomes: Outcomes) -> Bools:
+    """Of the rumors, those decided to be benign."""
+    return _some(
+        (outcomes.decided & ~_flagged(outcomes))[outcomes.labels > 0], "no cascade is a rumor"
+    )
+
+
+def false_alarms(outcomes: Outcomes) -> Bools:
+    """Of the benign cascades, those decided to be rumors."""
+    return _some(_alerted(outcomes)[outcomes.labels == 0], "no cascade is benign")
+
+
+def caught(outcomes: Outcomes) -> Bools:
+    """Of the rumors, those decided to be rumors."""
+    return _some(_alerted(outcomes)[outcomes.labels > 0], "no cascade is a rumor")
 
 
 def early_rate(outcomes: Outcomes) -> float:
@@ -86,6 +112,7 @@ def median_minutes_to_rumor(outcomes: Outcomes) -> float:
 # A share gives its hits and misses, from which an exact interval follows; the rest give a value.
 METRICS: tuple[Callable[[Outcomes], Bools | float], ...] = (
     accuracy,
+    accuracy_source,
     accuracy_final,
     precision,
     recall,
@@ -93,6 +120,11 @@ METRICS: tuple[Callable[[Outcomes], Bools | float], ...] = (
     macro_f1,
     auc,
     ece,
+    ece_source,
+    ece_final,
+    caught,
+    missed,
+    false_alarms,
     early_rate,
     stability,
     decided,
@@ -111,6 +143,19 @@ def _flagged(outcomes: Outcomes) -> Bools:
     return ~_right(outcomes.at_decision, 0)
 
 
+def _alerted(outcomes: Outcomes) -> Bools:
+    return outcomes.decided & _flagged(outcomes)
+
+
+def _calibration_error(probabilities: Floats, labels: Ints) -> float:
+    """Expected calibration error of the top label."""
+    confidence = probabilities.max(axis=1)
+    bins = np.minimum(confidence * _ECE_BINS, _ECE_BINS - 1).astype(int)
+    return float(
+        np.abs(np.bincount(bins, _right(probabilities, labels) - confidence)).sum() / len(bins)
+    )
+
+
 def _f1(answered: Bools, true: Bools) -> float:
     if not (answered.any() or true.any()):
         raise UndefinedError("no cascade is a rumor, or was taken for one")
@@ -118,7 +163,7 @@ def _f1(answered: Bools, true: Bools) -> float:
 
 
 def _median_to_rumor(outcomes: Outcomes, values: Floats, reason: str) -> float:
-    counted = outcomes.decided & _flagged(outcomes) & ~np.isnan(values)
+    counted = _alerted(outcomes) & ~np.isnan(values)
     return float(np.median(_some(values[counted], reason)))
 
 

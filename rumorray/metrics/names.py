@@ -4,6 +4,7 @@ from typing import Any
 
 TITLES = {
     "accuracy": "Accuracy at the decision",
+    "accuracy_source": "Accuracy at the source",
     "accuracy_final": "Accuracy at the end",
     "precision": "Precision",
     "recall": "Recall",
@@ -11,6 +12,11 @@ TITLES = {
     "macro_f1": "Macro-F1",
     "auc": "AUC",
     "ece": "Calibration error (ECE)",
+    "ece_source": "ECE at the source",
+    "ece_final": "ECE at the end",
+    "caught": "Rumors decided as rumors",
+    "missed": "Rumors decided as benign",
+    "false_alarms": "Benign cascades decided as rumors",
     "early_rate": "Early rate (ER)",
     "stability": "Stability (MS)",
     "decided": "Share decided",
@@ -23,6 +29,25 @@ TITLES = {
 def figure_rows(figures: dict[str, Any]) -> list[tuple[str, str, str]]:
     """Each metric's title, value and interval, or the reason that it has none."""
     return [(title, *written(figures, name)) for name, title in TITLES.items()]
+
+
+STREAM_HEADER = ("If rumors are", "Precision of alerts", "Alerts per 1,000 cascades")
+
+
+def stream_rows(figures: dict[str, Any]) -> list[tuple[str, str, str]]:
+    """The rows under STREAM_HEADER."""
+
+    def cell(row: dict[str, Any], name: str, digits: int) -> str:
+        if row[name] is None:
+            return "none: there was no alert"
+        return "{1:.{0}f} ({2:.{0}f} to {3:.{0}f})".format(
+            digits, row[name], *row["intervals"][name]
+        )
+
+    return [
+        (f"{row['share']:.0%}", cell(row, "precision", 2), cell(row, "alerts_per_1000", 0))
+        for row in figures["rare"]
+    ]
 
 
 def written(figures: dict[str, Any], name: str) -> tuple[str, str]:

@@ -31,5 +31,6 @@ class Outcomes(ByCascade):
     read: Ints  # reposts read at the decision; all of them without one
     at_decision: Floats  # [cascades, classes]; the final probabilities without a decision
     final: Floats  # [cascades, classes]
+    at_source: Floats  # [cascades, classes]
     minutes: Floats  # from the source to the decision; NaN without one, or without times
     swing: Floats  # Σ |p − mean p| after the decision; NaN without one

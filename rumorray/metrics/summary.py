@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from rumorray.metrics.definitions import METRICS, UndefinedError, ece
+from rumorray.metrics.definitions import METRICS, UndefinedError
 from rumorray.metrics.outcomes import Outcomes
+from rumorray.metrics.rare import in_a_stream
 from rumorray.ragged import Ints, offsets_of, spans
 
 _RESAMPLES = 1000
@@ -48,10 +49,11 @@ def summarize(outcomes: Outcomes, cascades: Ints | None = None) -> dict[str, Any
                 results.append(float(metric(sample)))
     for metric, results in resampled.items():
         # Resampling inflates a calibration error, so its interval is moved back by that bias.
-        bias = np.median(results) - results[0] if metric is ece else 0
+        bias = np.median(results) - results[0] if metric.__name__.startswith("ece") else 0
         bounds = np.quantile(results, [0.025, 0.975]) - bias
         intervals[metric.__name__] = bounds.clip(min=0).tolist()
-    return {"cascades": count, **values, "intervals": intervals, "undefined": undefined}
+    figures = {"cascades": count, **values, "intervals": intervals, "undefined": undefined}
+    return figures | {"rare": in_a_stream(figures)}
 
 
 def _wilson(share: float, trials: float) -> list[float]:

@@ -17,6 +17,7 @@ THREAD_TUNING = {"GOMP_SPINCOUNT": "1000"}
 
 # Imported only when named, so that a model that has no use for torch never loads it.
 _BUILT_IN = {
+    "anytime": "rumorray.models.anytime.detector:Anytime",
     "idmo-sa": "rumorray.models.idmo.detector:IdmoSa",
     "idmo": "rumorray.models.idmo.detector:Idmo",
     "svm": "rumorray.models.baselines.svm:Svm",

@@ -25,6 +25,10 @@ class StopSettings(Settings):
     """No threshold is lower, however late that makes decisions."""
     highest: float = Field(0.995, gt=0.5, lt=1)
     """No threshold is higher, however early the decisions come."""
+    max_missed: float | None = Field(None, gt=0, lt=0.5)
+    """An error budget, which replaces the rule above: the share of rumors taken for benign."""
+    max_false_alarms: float | None = Field(None, gt=0, lt=0.5)
+    """An error budget: the share of benign cascades taken for rumors."""
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -47,7 +51,8 @@ class DetectorSettings(Settings):
 Config = TypeVar("Config", bound=DetectorSettings)
 State = TypeVar("State")
 
-# JSON-ready evidence for one verdict, by kind. `words` is [{"word", "weight"}] over the source.
+# JSON-ready evidence for one verdict, by kind. `words` is [{"word", "weight"}] over the source;
+# each of `similar` has a `label`, as a class's index.
 Explanation = dict[str, Any]
 
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rumorray.corpus.corpus import Corpus
-from rumorray.metrics.names import figure_rows
+from rumorray.metrics.names import STREAM_HEADER, figure_rows, stream_rows
 from rumorray.reports import tables
 from rumorray.reports.charts import result_charts, training_charts
 from rumorray.runs.predictions import Predictions
@@ -77,13 +77,15 @@ def comparison_page(
 
 @cache
 def _templates() -> Environment:
-    return Environment(
+    environment = Environment(
         loader=PackageLoader("rumorray.reports"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals.update(STREAM_HEADER=STREAM_HEADER, stream_rows=stream_rows)
+    return environment
 
 
 def _confusion(predictions: Predictions, classes: list[str]) -> list[list[int]]:

@@ -2,12 +2,11 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
 import pyarrow.parquet as pq
 import yaml
 from pydantic import BaseModel
@@ -15,9 +14,7 @@ from safetensors import SafetensorError
 
 from rumorray.corpus.corpus import Corpus
 from rumorray.corpus.labels import Classes
-from rumorray.corpus.readers import Data, read
-from rumorray.corpus.readers.source import Source
-from rumorray.corpus.record import to_tables
+from rumorray.corpus.readers import Data, tables_of
 from rumorray.corpus.splits import Split
 from rumorray.errors import UserError
 from rumorray.models.catalog import find_model
@@ -25,6 +22,7 @@ from rumorray.ragged import Bools
 from rumorray.runs.predictions import PREDICTIONS, Predictions
 from rumorray.runs.seen import describe_split, were_seen
 from rumorray.scoring.calibration import Calibration
+from rumorray.scoring.known.store import Claims
 from rumorray.scoring.scorer import Prediction, Scorer
 from rumorray.scoring.stop import StopRule
 from rumorray.settings import read_settings
@@ -46,6 +44,7 @@ class RunManifest(BaseModel):
     classes: Classes
     calibration: Calibration | None
     stop: StopRule
+    rumor_share: float
 
 
 @dataclass(frozen=True)
@@ -65,24 +64,30 @@ class Run:
         metrics: dict[str, Any] = json.loads((self.folder / "metrics.json").read_bytes())
         return metrics
 
-    def predict(
-        self, records: Data, *, explain: bool = False, timezone: str | None = None
-    ) -> list[Prediction]:
-        """A prediction for each record, or each cascade of a corpus or a path, in their order."""
-        return list(self.stream(records, explain=explain, timezone=timezone))
+    def predict(self, records: Data, **options: Any) -> list[Prediction]:
+        """A prediction for each record, or each cascade of a corpus or a path, in their order.
+
+        The options are those of `stream`.
+        """
+        return list(self.stream(records, **options))
 
     def stream(
-        self, records: Data, *, explain: bool = False, timezone: str | None = None
+        self,
+        records: Data,
+        *,
+        explain: bool = False,
+        claims: Claims | str | os.PathLike[str] | None = None,
+        rumor_share: float | None = None,
+        timezone: str | None = None,
     ) -> Iterator[Prediction]:
-        """As `predict`, but holding only one shard at a time."""
-        tables: Iterator[pa.Table]
-        if isinstance(records, str | os.PathLike | Source | Corpus):
-            corpus = read(records, **({"timezone": timezone} if timezone else {}))
-            tables = (shard.read() for shard in corpus.shards)
-        else:
-            tables = to_tables([records] if isinstance(records, Mapping) else records, timezone)
-        for cascades in tables:
-            yield from self.scorer.predict(cascades, explain)
+        """As `predict`, but holding only one shard at a time.
+
+        `claims` is a store of fact-checks, and `rumor_share` the share of rumors to be expected.
+        """
+        store = claims if claims is None or isinstance(claims, Claims) else Claims(claims)
+        for cascades in tables_of(records, timezone):
+            predictions = self.scorer.predict(cascades, explain, rumor_share)
+            yield from predictions if store is None else store.check(cascades, predictions)
 
     def has_seen(self, corpus: Corpus) -> Bools:
         """Which cascades this run trained or validated on."""
@@ -102,7 +107,9 @@ def load(run: str | os.PathLike[str]) -> Run:
         detector = model(settings, len(names), manifest.seed).load(folder / "detector")
     except (OSError, RuntimeError, SafetensorError) as error:
         raise UserError(f"{run} is damaged ({error}). Copy the whole run again.") from None
-    scorer = Scorer(manifest.model, names, detector, manifest.calibration, manifest.stop)
+    scorer = Scorer(
+        manifest.model, names, detector, manifest.calibration, manifest.stop, manifest.rumor_share
+    )
     return Run(folder, manifest.classes, scorer)
 
 
@@ -126,6 +133,7 @@ def save(run: Run, split: Split, predictions: Predictions, metrics: dict[str, An
         classes=run.classes,
         calibration=scorer.calibration,
         stop=scorer.stop,
+        rumor_share=scorer.rumor_share,
     )
     config = detector.settings.model_dump(mode="json")
     for name, text in {

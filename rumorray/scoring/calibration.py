@@ -2,8 +2,9 @@
 
 import numpy as np
 from pydantic import BaseModel
-from scipy.special import log_softmax, softmax
+from scipy.special import log_softmax, logit, softmax
 
+from rumorray.errors import UserError
 from rumorray.ragged import Floats, Ints
 from rumorray.scoring.trace import Traces
 
@@ -59,3 +60,12 @@ def probabilities(calibration: Calibration | None, logits: Floats, read: Ints) -
     """Class probabilities [..., classes] of logits that were taken after `read` [...] reposts."""
     result: Floats = softmax(calibration.adjust(logits, read) if calibration else logits, axis=-1)
     return result
+
+
+def at_share(probabilities: Floats, learnt: float, stated: float) -> Floats:
+    """By Bayes' rule, the probabilities [cascades, classes] where rumors have another share."""
+    if not 0 < stated < 1:
+        raise UserError("The share of rumors lies between 0 and 1, as in --rumor-share 0.01.")
+    moved = probabilities.copy()
+    moved[:, 1:] *= np.exp(logit(stated) - logit(learnt))
+    return np.asarray(moved / moved.sum(axis=1, keepdims=True))

@@ -15,9 +15,9 @@ from rumorray.corpus.schema import column, milliseconds
 from rumorray.metrics.curves import Curves
 from rumorray.metrics.outcomes import Outcomes
 from rumorray.models.backend import Backend
-from rumorray.models.contract import Detector
+from rumorray.models.contract import Detector, Explanation
 from rumorray.ragged import Floats, Ints
-from rumorray.scoring.calibration import Calibration, probabilities
+from rumorray.scoring.calibration import Calibration, at_share, probabilities
 from rumorray.scoring.curves import trace_curves
 from rumorray.scoring.stop import UNDECIDED, StopRule
 from rumorray.scoring.trace import Traces, logits_at, needed
@@ -35,6 +35,7 @@ class _Verdicts:
     at_decision: Floats
     times: pa.Array
     final: Floats
+    at_source: Floats
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Scorer:
     detector: Detector[Any, Any]
     calibration: Calibration | None
     stop: StopRule
+    rumor_share: float = 0.5  # at which the probabilities hold
 
     @classmethod
     def fit(
@@ -55,22 +57,31 @@ class Scorer:
         detector: Detector[Any, Any],
         validation: Corpus,
         backend: Backend,
+        train_labels: Ints | None = None,
     ) -> Self:
         trace = partial(_trace_shard, detector)
         traces = Traces.pool(list(backend.map_shards(trace, validation.shards, "Calibrating")))
-        settings = detector.settings.stop
-        calibration = Calibration.fit(traces, validation.labels)
-        stop = StopRule(thresholds=[settings.lowest] * len(classes))
-        if calibration:
-            calibrated = probabilities(calibration, traces.logits, traces.read)
-            stop = StopRule.fit(traces, calibrated, validation.labels, settings)
-        return cls(model, classes, detector, calibration, stop)
+        labels = validation.labels
+        calibration = Calibration.fit(traces, labels)
+        calibrated = probabilities(calibration, traces.logits, traces.read)
+        stop = StopRule.fit(traces, calibrated, labels, detector.settings.stop, bool(calibration))
+        # Calibration tunes the probabilities to validation's share of rumors.
+        learnt_on = labels if calibration or train_labels is None else train_labels
+        return cls(model, classes, detector, calibration, stop, float(np.mean(learnt_on > 0)))
 
-    def predict(self, cascades: pa.Table, explain: bool = False) -> Iterator[Prediction]:
+    def predict(
+        self, cascades: pa.Table, explain: bool = False, rumor_share: float | None = None
+    ) -> Iterator[Prediction]:
+        """`rumor_share` changes the probabilities shown, and no label, triage or decision."""
         verdicts = self._verdicts(cascades)
         offsets = column(cascades, "utc_offset").to_pylist()
         times = verdicts.times.to_pylist()
-        explanations = explain and self.detector.explain(needed(cascades, self.detector.needs))
+        explanations = explain and self._explain(cascades)
+        shown = (
+            at_share(verdicts.final, self.rumor_share, rumor_share)
+            if rumor_share is not None
+            else verdicts.final
+        )
         for row, cascade_id in enumerate(column(cascades, "id").to_pylist()):
             final = verdicts.final[row]
             decision = {
@@ -81,8 +92,8 @@ class Scorer:
             yield {
                 "id": cascade_id,
                 "label": self.classes[final.argmax()],
-                "probability": float(1 - final[0]),
-                "probabilities": dict(zip(self.classes, final.tolist(), strict=True)),
+                "probability": float(1 - shown[row, 0]),
+                "probabilities": dict(zip(self.classes, shown[row].tolist(), strict=True)),
                 "triage": self.stop.triage(final, verdicts.traces.known[row]),
                 "reposts_seen": int(verdicts.traces.reposts[row]),
                 "model": self.model,
@@ -99,6 +110,13 @@ class Scorer:
         parts = list(backend.map_shards(self._shard_curves, corpus.shards, "Testing"))
         return Outcomes.pool(one for one, _ in parts), Curves.pool(one for _, one in parts)
 
+    def _explain(self, cascades: pa.Table) -> list[Explanation]:
+        explanations = self.detector.explain(needed(cascades, self.detector.needs))
+        for explanation in explanations:
+            for post in explanation.get("similar", ()):
+                post["label"] = self.classes[post["label"]]
+        return explanations
+
     def _verdicts(self, cascades: pa.Table) -> _Verdicts:
         traces = Traces.of(self.detector, cascades)
         calibrated = probabilities(self.calibration, traces.logits, traces.read)
@@ -112,6 +130,7 @@ class Scorer:
             at_decision=calibrated[rows, point],
             times=times_at(cascades, read),
             final=calibrated[:, -1],
+            at_source=calibrated[:, 0],
         )
 
     def _shard_outcomes(self, shard: Shard) -> Outcomes:
@@ -133,6 +152,7 @@ class Scorer:
             read=verdicts.read,
             at_decision=verdicts.at_decision,
             final=verdicts.final,
+            at_source=verdicts.at_source,
             minutes=np.where(verdicts.decided, delay / 60_000, np.nan),
             swing=self._swing(cascades, verdicts),
         )

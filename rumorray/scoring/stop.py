@@ -8,12 +8,14 @@ from scipy.special import expit, logit
 
 from rumorray.models.contract import StopSettings
 from rumorray.ragged import Floats, Ints
+from rumorray.scoring.budget import within_budget
 from rumorray.scoring.trace import Traces
 
 Triage = Literal["warn", "track", "uncertain"]
 
 UNDECIDED = -1
 _CANDIDATES = 200
+_LEAST_EVIDENCE = 3  # times the odds that a class has before anything is read
 
 
 class StopRule(BaseModel):
@@ -23,28 +25,22 @@ class StopRule(BaseModel):
 
     @classmethod
     def fit(
-        cls, traces: Traces, probabilities: Floats, labels: Ints, settings: StopSettings
+        cls,
+        traces: Traces,
+        probabilities: Floats,
+        labels: Ints,
+        settings: StopSettings,
+        calibrated: bool = True,
     ) -> Self:
-        """For each class, the strictest threshold at which its cascades are told early enough.
-
-        Stricter thresholds make fewer mistakes, and a few hundred cascades measure earliness far
-        more surely than they measure a rate of mistakes. A lone post counts as early if it is
-        decided at all.
-        """
-        candidates = expit(
-            np.linspace(logit(settings.lowest), logit(settings.highest), _CANDIDATES)
-        )
-        rows = np.arange(len(labels))
-        best_so_far = np.maximum.accumulate(
-            probabilities[rows, :, labels] * traces.decidable, axis=1
-        )
-        share_read = traces.read / np.maximum(traces.reposts, 1)[:, None]
-        thresholds = np.full(probabilities.shape[2], settings.lowest)
-        for candidate in candidates[1:]:
-            passed = best_so_far >= candidate
-            lateness = np.where(passed[:, -1], share_read[rows, passed.argmax(axis=1)], 1)
-            early_rates = np.bincount(labels, lateness) / np.bincount(labels)
-            thresholds[early_rates <= settings.early_rate] = min(candidate, settings.highest)
+        """From validation: by the error budget if there is one, and otherwise by earliness."""
+        counts = np.bincount(labels, minlength=probabilities.shape[2])
+        shares = (counts + 0.5) / (counts.sum() + 0.5 * len(counts))
+        # Where a class is 99 in 100, a probability of .99 is no evidence at all.
+        thresholds = np.maximum(settings.lowest, expit(logit(shares) + np.log(_LEAST_EVIDENCE)))
+        if calibrated:
+            early = _early_enough(traces, probabilities, labels, settings)
+            thresholds = np.maximum(thresholds, early)
+        thresholds = within_budget(thresholds, probabilities[..., 0], labels, settings)
         return cls(thresholds=thresholds.tolist())
 
     def decide(self, traces: Traces, probabilities: Floats) -> Ints:
@@ -59,3 +55,24 @@ class StopRule(BaseModel):
         if known and probabilities[1:].sum() >= min(self.thresholds[1:]):
             return "warn"
         return "uncertain"
+
+
+def _early_enough(
+    traces: Traces, probabilities: Floats, labels: Ints, settings: StopSettings
+) -> Floats:
+    """For each class, the strictest threshold at which its cascades are told early enough.
+
+    Stricter thresholds make fewer mistakes, and a few hundred cascades measure earliness far more
+    surely than they measure a rate of mistakes. A lone post is early if it is decided at all.
+    """
+    candidates = expit(np.linspace(logit(settings.lowest), logit(settings.highest), _CANDIDATES))
+    rows = np.arange(len(labels))
+    best_so_far = np.maximum.accumulate(probabilities[rows, :, labels] * traces.decidable, axis=1)
+    share_read = traces.read / np.maximum(traces.reposts, 1)[:, None]
+    thresholds = np.full(probabilities.shape[2], settings.lowest)
+    for candidate in candidates[1:]:
+        passed = best_so_far >= candidate
+        lateness = np.where(passed[:, -1], share_read[rows, passed.argmax(axis=1)], 1)
+        early_rates = np.bincount(labels, lateness) / np.bincount(labels)
+        thresholds[early_rates <= settings.early_rate] = min(candidate, settings.highest)
+    return thresholds

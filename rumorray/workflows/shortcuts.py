@@ -17,7 +17,7 @@ from scipy.sparse import csr_array
 from scipy.stats import fisher_exact
 
 from rumorray.corpus.corpus import Corpus
-from rumorray.corpus.schema import column, posted, repost_counts
+from rumorray.corpus.schema import column, milliseconds, posted, repost_counts
 from rumorray.ragged import Bools, Floats, Ints, codes_of, offsets_of, owners_of, sizes_of
 from rumorray.text.segment import segment_all
 
@@ -26,9 +26,11 @@ _STRONG, _STRONG_TOKEN = 0.65, 0.85
 _PURE, _LEAST = 0.95, 20
 _CHANCE = 1e-5  # a finding must be less likely than this by chance
 _FOLDS = 5
+_DAY = 86_400_000  # milliseconds
 
 _ADVICE = {
     "date": "A model may learn the topics of a period, and fail on a later one",
+    "hour": "No model here reads it, but the crawler may have taken each class at other times",
     "id": "No model here reads ids, but they may show when or how each class was collected",
     "author": "A model may learn these accounts and their style, and nothing about rumors",
     "size": "The classes may have been sampled by different rules",
@@ -54,6 +56,7 @@ def shortcuts(corpus: Corpus, names: list[str], groups: Ints, thorough: bool) ->
     trial = _Trial(corpus.labels, names, folds)
     for check, trait, values in (
         ("date", "The date", posted(sources)),
+        ("hour", "The hour of the day", milliseconds(column(sources, "time")) % _DAY),
         ("id", "The id", _id_ranks(sources["id"].to_pylist())),
         ("size", "The number of reposts", sizes.astype(float)),
     ):

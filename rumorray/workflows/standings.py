@@ -47,6 +47,7 @@ def standings(
     for name in TITLES.keys() - set(_OF_MAJORITY):
         figures[name], figures["undefined"][name] = None, "it reads nothing, and has no doubt"
         figures["intervals"].pop(name, None)
+    figures["rare"] = []
     rows.append({"name": MAJORITY, "model": None, "test": figures, "runs": []})
 
     groups = wording_groups(labelled)
@@ -81,4 +82,4 @@ def _describe(name: str, runs: list[dict[str, Any]], figures: dict[str, Any]) ->
 def _majority(like: Outcomes, splits: Sequence[Split]) -> Outcomes:
     answers = [np.full(len(one.test), np.bincount(one.train.labels).argmax()) for one in splits]
     certain = np.eye(like.final.shape[1])[np.concatenate(answers)]
-    return replace(like, at_decision=certain, final=certain)
+    return replace(like, at_decision=certain, final=certain, at_source=certain)

@@ -59,7 +59,9 @@ def write_run(
     """Fit, calibrate and test, and fill an empty folder with the run."""
     split, names = plan.split, plan.classes.names
     plan.detector.fit(split.train, split.validation, backend)
-    scorer = Scorer.fit(plan.model, names, plan.detector, split.validation, backend)
+    scorer = Scorer.fit(
+        plan.model, names, plan.detector, split.validation, backend, split.train.labels
+    )
     predictions = Predictions(split.ids()["test"], *scorer.outcomes_and_curves(split.test, backend))
     metrics = plan.describe() | {
         "rumorray": __version__,

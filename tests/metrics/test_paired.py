@@ -13,7 +13,9 @@ from rumorray.metrics.summary import summarize
 def answering(labels, answers):
     certain, nothing = np.eye(3)[answers], np.zeros(len(labels), int)
     rest = {field.name: nothing for field in fields(Outcomes)} | {"decided": nothing > 0}
-    return Outcomes(**rest | {"labels": labels, "at_decision": certain, "final": certain})
+    return Outcomes(
+        **rest | {"labels": labels, "at_decision": certain, "final": certain, "at_source": certain}
+    )
 
 
 def noisy(labels, rng, wrong):

@@ -17,7 +17,9 @@ def outcomes(labels, probabilities, **given):
         "swing": np.full(count, np.nan),
     }
     fields = defaults | {name: np.array(values) for name, values in given.items()}
-    return Outcomes(labels=np.array(labels), at_decision=probabilities, **fields)
+    return Outcomes(
+        labels=np.array(labels), at_decision=probabilities, at_source=probabilities, **fields
+    )
 
 
 @pytest.mark.parametrize("classes", [2, 4])

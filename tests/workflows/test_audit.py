@@ -31,6 +31,11 @@ def test_a_clean_corpus_gives_no_finding(tmp_path, seed):
     ("check", "leak", "told"),
     [
         ("date", lambda one, at: {"time": "2016" + one["time"][4:]}, "date alone"),
+        (
+            "hour",
+            lambda one, at: {"time": f"{one['time'][:10]}T15:{at % 60:02}Z"},
+            "hour of the day",
+        ),
         ("id", lambda one, at: {"id": str(10**6 + at)}, "id alone"),
         ("author", lambda one, at: {"author": one["author"] | {"id": "desk"}}, "One account wrote"),
         ("token", lambda one, at: {"text": "〖" + one["text"]}, "'〖'"),

@@ -10,12 +10,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
 from rumorray.corpus.corpus import MANIFEST, Corpus
 from rumorray.corpus.findings import REJECTS, Findings
 from rumorray.corpus.readers.convert import convert, layouts
 from rumorray.corpus.readers.files import exists
 from rumorray.corpus.readers.source import Source
-from rumorray.corpus.record import batched, check_record
+from rumorray.corpus.record import batched, check_record, to_tables
 from rumorray.corpus.times import parse_zone
 from rumorray.corpus.writer import write_corpus
 from rumorray.errors import UserError
@@ -41,6 +43,14 @@ def read(data: Data | None = None, **options: Any) -> Corpus:
         return Corpus.open(source.main)  # whoever imported it has seen its rejections
     folder = cached(cache_path("corpora", source.key()), partial(convert, source))
     return require_sound(Corpus.open(folder, source.name), source.skip_broken)
+
+
+def tables_of(data: Data | Mapping[str, Any], timezone: str | None = None) -> Iterator[pa.Table]:
+    """Cascades to score, a batch at a time. Records in memory never touch the disk."""
+    if isinstance(data, str | os.PathLike | Source | Corpus):
+        corpus = read(data, **({"timezone": timezone} if timezone else {}))
+        return (shard.read() for shard in corpus.shards)
+    return to_tables([data] if isinstance(data, Mapping) else data, timezone)
 
 
 def as_source(data: str | os.PathLike[str] | Source | Corpus | None, **options: Any) -> Source:

@@ -136,15 +136,18 @@ def _layout_of(files: Files) -> Recipe | None:
     return None
 
 
+def table_names(files: Files) -> list[str]:
+    """The files that are tables. A text file is one only if there is nothing likelier."""
+    tables = [name for name in files if suffix_of(name) in SUFFIXES]
+    return tables or [name for name in files if suffix_of(name) in (".txt", ".dat")]
+
+
 def _inputs(
     files: Files, role: Role | None, recipe: Recipe | None, findings: Findings
 ) -> list[Input]:
-    """The files that are tables. A text file is one only if there is nothing likelier."""
     if recipe and recipe.is_layout:
         return [Input(name, path) for name, path in files.items()]
-    tables = [name for name in files if suffix_of(name) in SUFFIXES]
-    tables = tables or [name for name in files if suffix_of(name) in (".txt", ".dat")]
-    tables = tables or (list(files) if role and len(files) == 1 else [])
+    tables = table_names(files) or (list(files) if role and len(files) == 1 else [])
     for name in files.keys() - set(tables):
         findings.repairs[f"{suffix_of(name) or 'other'} files ignored"] += 1
     named = {name: role_named_by(name) for name in tables if role is None}

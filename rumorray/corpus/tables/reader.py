@@ -104,7 +104,7 @@ class TableReader:
 
     def _rows(self, file: Input) -> Iterator[Rows]:
         encoding = self._converters[-1].recipe.encoding_of(file.name)
-        with _blaming(file.name):
+        with blaming(file.name):
             for rows in read_rows(file.name, file.path, encoding, self._headings, self._findings):
                 if rows.sheet and not self._files[-1].endswith(f" [{rows.sheet}]"):
                     self._files.append(printable(f"{file.name} [{rows.sheet}]"))
@@ -144,7 +144,7 @@ class TableReader:
         for pending in waiting.values():
             rows, pending.rows = pending.rows, None
             if rows is not None:
-                with _blaming(self._files[rows.files[0]]):
+                with blaming(self._files[rows.files[0]]):
                     for table in pending.tables:
                         yield from self._convert(rows, table, pending)
 
@@ -179,7 +179,8 @@ def _columns_of(table: Table) -> list[str]:
 
 
 @contextmanager
-def _blaming(file: str) -> Iterator[None]:
+def blaming(file: str) -> Iterator[None]:
+    """Put a file's name before the message of any mistake that is found in it."""
     try:
         yield
     except UserError as error:

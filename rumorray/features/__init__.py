@@ -1,0 +1,1 @@
+"""Numbers that describe an author or a spreading cascade. NaN stands for a missing one."""

@@ -1,0 +1,1 @@
+"""The anytime detector: several kinds of evidence, weighed anew at every length."""

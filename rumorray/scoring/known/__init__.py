@@ -1,0 +1,1 @@
+"""Known claims: fact-checks that count at once, with any detector or with none."""

@@ -1,0 +1,43 @@
+"""A claim that has been checked."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from rumorray import limits
+from rumorray.corpus.labels import BENIGN, class_named
+from rumorray.corpus.values import quoted, read_label, storable
+from rumorray.errors import UserError
+from rumorray.scoring.known.terms import FEWEST_TERMS, Wording
+from rumorray.storage import digest
+
+Verdict = Literal["false", "true", "undecided"]
+
+_VERDICTS: dict[str, Verdict] = {"rumor": "false", BENIGN: "true", "false": "false", "true": "true"}
+_VERDICTS |= dict.fromkeys(
+    ("undecided", "unverified", "unproven", "doubt", "疑", "存疑"), "undecided"
+)
+
+
+@dataclass(frozen=True)
+class Claim:
+    id: str
+    text: str
+    verdict: Verdict
+    denial: str | None = None
+    url: str | None = None
+
+    @classmethod
+    def of(cls, text: str, verdict: str, denial: str | None = None, url: str | None = None) -> Self:
+        """Its id follows from its words, so that it is the same claim whenever it is added."""
+        limits.TEXT.check(max(len(text), len(denial or "")), "The claim or its denial")
+        wording = Wording.of(text)
+        if len(set(wording.terms)) < FEWEST_TERMS:
+            raise UserError(f"The claim {quoted(text)} is too short to be told from other posts.")
+        if not (known := verdict_named(verdict)):
+            raise UserError(f"The verdict is false, true or undecided, not {quoted(verdict)}.")
+        denial, url = (storable(one.strip()) or None if one else None for one in (denial, url))
+        return cls(digest(wording.letters)[:12], storable(text.strip()), known, denial, url)
+
+
+def verdict_named(label: str) -> Verdict | None:
+    return _VERDICTS.get(class_named(read_label(label.strip())))
