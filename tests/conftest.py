@@ -1,4 +1,4 @@
-"""A private cache, a small corpus, two trained runs and one Ray for the whole suite."""
+"""A private cache, a small corpus, three trained runs and one Ray for the whole suite."""
 
 import json
 import os
@@ -48,6 +48,12 @@ def svm_run(corpus, tmp_path_factory):
 def idmo_run(corpus, tmp_path_factory):
     out = tmp_path_factory.mktemp("runs") / "idmo-sa"
     return rumorray.train("idmo-sa", corpus, out, local=True, settings=SMALL)
+
+
+@pytest.fixture(scope="session")
+def anytime_run(corpus, tmp_path_factory):
+    out = tmp_path_factory.mktemp("runs") / "anytime"
+    return rumorray.train("anytime", corpus, out, local=True)
 
 
 @pytest.fixture

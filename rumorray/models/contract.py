@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -19,21 +19,28 @@ from rumorray.settings import Settings
 class StopSettings(Settings):
     """How the stop rule's thresholds are chosen on validation."""
 
+    rule: Literal["early_rate", "cost"] = "early_rate"
+    """Which of the next two settings the thresholds follow."""
     early_rate: float = Field(0.3, gt=0, le=1)
     """Each class gets the strictest threshold that keeps its early rate within this."""
+    cost: float = Field(0.075, gt=0)
+    """What reading a whole cascade costs, in errors. The threshold makes their sum least."""
     lowest: float = Field(0.875, gt=0.5, lt=1)
     """No threshold is lower, however late that makes decisions."""
     highest: float = Field(0.995, gt=0.5, lt=1)
     """No threshold is higher, however early the decisions come."""
     max_missed: float | None = Field(None, gt=0, lt=0.5)
-    """An error budget, which replaces the rule above: the share of rumors taken for benign."""
+    """An error budget, which overrides the rule: the share of rumors taken for benign."""
     max_false_alarms: float | None = Field(None, gt=0, lt=0.5)
     """An error budget: the share of benign cascades taken for rumors."""
 
     @model_validator(mode="after")
-    def _ordered(self) -> Self:
+    def _consistent(self) -> Self:
         if self.lowest > self.highest:
             raise ValueError("lowest must not be above highest")
+        unused = "cost" if self.rule == "early_rate" else "early_rate"
+        if getattr(self, unused) != type(self).model_fields[unused].default:
+            raise ValueError(f"{unused} has no effect unless stop.rule={unused}")
         return self
 
 

@@ -15,7 +15,9 @@ Triage = Literal["warn", "track", "uncertain"]
 
 UNDECIDED = -1
 _CANDIDATES = 200
-_LEAST_EVIDENCE = 3  # times the odds that a class has before anything is read
+_BEYOND_SHARE = (
+    1.5  # a threshold's log odds are at least this many times those of its class's share
+)
 
 
 class StopRule(BaseModel):
@@ -32,14 +34,14 @@ class StopRule(BaseModel):
         settings: StopSettings,
         calibrated: bool = True,
     ) -> Self:
-        """From validation: by the error budget if there is one, and otherwise by earliness."""
+        """From validation: by the error budget if there is one, and otherwise by the rule."""
         counts = np.bincount(labels, minlength=probabilities.shape[2])
         shares = (counts + 0.5) / (counts.sum() + 0.5 * len(counts))
         # Where a class is 99 in 100, a probability of .99 is no evidence at all.
-        thresholds = np.maximum(settings.lowest, expit(logit(shares) + np.log(_LEAST_EVIDENCE)))
+        thresholds = np.maximum(settings.lowest, expit(_BEYOND_SHARE * logit(shares)))
         if calibrated:
-            early = _early_enough(traces, probabilities, labels, settings)
-            thresholds = np.maximum(thresholds, early)
+            rule = _cheapest if settings.rule == "cost" else _early_enough
+            thresholds = np.maximum(thresholds, rule(traces, probabilities, labels, settings))
         thresholds = within_budget(thresholds, probabilities[..., 0], labels, settings)
         return cls(thresholds=thresholds.tolist())
 
@@ -57,6 +59,30 @@ class StopRule(BaseModel):
         return "uncertain"
 
 
+def _candidates(settings: StopSettings) -> Floats:
+    spaced = expit(np.linspace(logit(settings.lowest), logit(settings.highest), _CANDIDATES))
+    return np.asarray(spaced.clip(settings.lowest, settings.highest))
+
+
+def _cheapest(traces: Traces, probabilities: Floats, _: Ints, settings: StopSettings) -> Floats:
+    """The one threshold at which expected errors and the cost of waiting add up to least.
+
+    So it waits where later reposts would tell more, and not where they would not. The errors are
+    those that the calibrated probabilities expect, which are far less noisy than a count of them.
+    """
+    confidence, rows = probabilities.max(axis=2), np.arange(len(probabilities))
+    best_so_far = np.maximum.accumulate(confidence * traces.decidable, axis=1)
+    share_read = traces.read / np.maximum(traces.reposts, 1)[:, None]
+
+    def cost(candidate: float) -> float:
+        passed = best_so_far >= candidate
+        point = np.where(passed[:, -1], passed.argmax(axis=1), UNDECIDED)
+        lateness = np.where(passed[:, -1], share_read[rows, point], 1)
+        return float(np.mean(1 - confidence[rows, point] + settings.cost * lateness))
+
+    return np.full(probabilities.shape[2], min(_candidates(settings), key=cost))
+
+
 def _early_enough(
     traces: Traces, probabilities: Floats, labels: Ints, settings: StopSettings
 ) -> Floats:
@@ -65,14 +91,13 @@ def _early_enough(
     Stricter thresholds make fewer mistakes, and a few hundred cascades measure earliness far more
     surely than they measure a rate of mistakes. A lone post is early if it is decided at all.
     """
-    candidates = expit(np.linspace(logit(settings.lowest), logit(settings.highest), _CANDIDATES))
     rows = np.arange(len(labels))
     best_so_far = np.maximum.accumulate(probabilities[rows, :, labels] * traces.decidable, axis=1)
     share_read = traces.read / np.maximum(traces.reposts, 1)[:, None]
     thresholds = np.full(probabilities.shape[2], settings.lowest)
-    for candidate in candidates[1:]:
+    for candidate in _candidates(settings)[1:]:
         passed = best_so_far >= candidate
         lateness = np.where(passed[:, -1], share_read[rows, passed.argmax(axis=1)], 1)
         early_rates = np.bincount(labels, lateness) / np.bincount(labels)
-        thresholds[early_rates <= settings.early_rate] = min(candidate, settings.highest)
+        thresholds[early_rates <= settings.early_rate] = candidate
     return thresholds

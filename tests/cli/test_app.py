@@ -18,10 +18,13 @@ def imported_by(code):
     return set(done.stderr.split())
 
 
-def test_help_and_models_without_a_network_import_neither_ray_nor_torch(svm_run, idmo_run):
+def test_help_and_models_without_a_network_import_neither_ray_nor_torch(
+    svm_run, anytime_run, idmo_run
+):
     heavy, predict = {"ray", "torch", "deepspeed"}, "predict([{'text': 'x'}])"
     assert not heavy & imported_by("from rumorray.cli.app import app; app(['--help'])")
-    assert not heavy & imported_by(f"import rumorray; rumorray.load('{svm_run.folder}').{predict}")
+    for run in (svm_run, anytime_run):
+        assert not heavy & imported_by(f"import rumorray; rumorray.load('{run.folder}').{predict}")
     loaded = imported_by(f"import rumorray; rumorray.load('{idmo_run.folder}').{predict}")
     assert heavy & loaded == {"torch"}
 
@@ -52,8 +55,8 @@ def test_a_fresh_process_with_only_the_run_agrees_with_python(idmo_run, tmp_path
 
 def test_models_lists_them_and_their_settings(cli):
     assert [model["name"] for model in json.loads(cli("models", "--json")[1])][:2] == [
+        "anytime",
         "idmo-sa",
-        "idmo",
     ]
     assert "text.vectors.file" in cli("models", "idmo")[1]
 
@@ -92,3 +95,8 @@ def test_the_demo_trains_on_two_workers_and_tells_its_posts_apart(cli, shared_ra
     assert (status, result["workers"], result["corpus"]["synthetic"]) == (0, 2, True)
     assert result["test"]["accuracy"] > 0.8
     assert [one["label"] for one in result["predictions"]] == ["rumor", "non-rumor"]
+
+
+def test_anytime_trains_without_torch(corpus, tmp_path):
+    train = f"rumorray.train('anytime', '{corpus.folder}', '{tmp_path / 'run'}', local=True)"
+    assert not {"torch", "transformers"} & imported_by(f"import rumorray; {train}")

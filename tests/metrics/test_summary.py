@@ -70,3 +70,20 @@ def test_an_undefined_figure_is_null_with_its_reason():
         assert figures[name] is None
         assert figures["undefined"][name]
     assert figures["intervals"]["accuracy"][0] < 0.5  # two right answers prove little
+
+
+def test_alerts_in_a_stream_match_an_example_worked_by_hand():
+    rumor, benign = [0.1, 0.9], [0.9, 0.1]
+    labels, answers = [1] * 10 + [0] * 20, [rumor] * 8 + [benign] * 2 + [rumor] + [benign] * 19
+    figures = summarize(outcomes(labels, answers, decided=np.ones(30, bool)))
+    assert [figures[name] for name in ("caught", "missed", "false_alarms")] == [0.8, 0.2, 0.05]
+    rare, common = figures["rare"]
+    assert (rare["precision"], rare["alerts_per_1000"]) == pytest.approx((8 / 57.5, 57.5))
+    assert (common["precision"], common["alerts_per_1000"]) == pytest.approx((80 / 125, 125))
+
+
+def test_no_false_alarm_in_a_small_test_promises_no_perfect_precision():
+    figures = summarize(
+        outcomes([1, 0] * 20, [[0.1, 0.9], [0.9, 0.1]] * 20, decided=np.ones(40, bool))
+    )
+    assert figures["rare"][0]["intervals"]["precision"][0] < 0.1

@@ -129,3 +129,34 @@ def test_thresholds_are_as_strict_as_the_early_rate_allows(budget):
     rule = StopRule.fit(traces, calibrated, labels, StopSettings(early_rate=budget, lowest=0.6))
     early_rate = traces.read[np.arange(2000), rule.decide(traces, calibrated)].mean() / 100
     assert budget - 0.05 < early_rate <= budget
+
+
+def test_the_cost_rule_waits_only_where_waiting_tells_more():
+    settings = StopSettings(rule="cost", lowest=0.6)
+    traces, labels, _ = noisy_traces(2000)
+    idle = Traces(np.repeat(traces.logits[:, :1], 14, axis=1), traces.reposts, traces.known)
+    patient, hasty = (
+        StopRule.fit(one, probabilities(None, one.logits, one.read), labels, settings).thresholds
+        for one in (traces, idle)
+    )
+    assert hasty == pytest.approx([0.6, 0.6])
+    assert patient[0] == patient[1] > 0.9
+
+
+def test_a_setting_of_the_other_rule_is_refused():
+    with pytest.raises(ValueError, match=r"no effect unless stop\.rule=early_rate"):
+        StopSettings(rule="cost", early_rate=0.1)
+
+
+def test_a_stated_share_moves_the_probability_by_bayes_rule_and_nothing_else():
+    cascades = rumorray.read([cascade(0.95)]).read()
+    [plain], [rare] = (SCORER.predict(cascades, rumor_share=share) for share in (None, 0.01))
+    assert rare["probability"] == pytest.approx(0.95 * 0.01 / (0.95 * 0.01 + 0.05 * 0.99))
+    assert rare["probabilities"]["rumor"] == pytest.approx(rare["probability"])
+    assert [rare[key] for key in ("label", "triage", "decision")] == [
+        "rumor",
+        "warn",
+        plain["decision"],
+    ]
+    with pytest.raises(rumorray.UserError, match="between 0 and 1"):
+        list(SCORER.predict(cascades, rumor_share=5))

@@ -42,29 +42,19 @@ class Encoder:
                 "Face name or the folder of one that has safetensors weights."
             ) from None
         self.model = model.float().eval()
+        self._recent: dict[str, Floats] = {}
 
     def encode(self, texts: pa.Array) -> Floats:
         """[texts, width], with NaN for a post without text."""
-        import torch
-
         posts = [normalize(text or "") for text in texts.to_pylist()]
-        vectors = np.full((len(posts), self.model.config.hidden_size), np.nan)
-        rows = sorted(
-            (row for row, post in enumerate(posts) if post), key=lambda row: len(posts[row])
-        )
-        longest = min(_MOST_TOKENS, self.tokenizer.model_max_length)
-        for batch in (rows[start : start + _BATCH] for start in range(0, len(rows), _BATCH)):
-            tokens = self.tokenizer(
-                [posts[row] for row in batch],
-                padding=True,
-                truncation=True,
-                max_length=longest,
-                return_tensors="pt",
-            )
-            with torch.inference_mode():
-                states, mask = self.model(**tokens).last_hidden_state, tokens["attention_mask"]
-            vectors[batch] = ((states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)).numpy()
-        return vectors
+        # Testing starts the same cascades several times over, so the last call's are kept.
+        known = {post: self._recent[post] for post in posts if post in self._recent}
+        new = sorted(set(filter(None, posts)) - known.keys(), key=lambda post: (len(post), post))
+        for batch in (new[start : start + _BATCH] for start in range(0, len(new), _BATCH)):
+            known |= zip(batch, self._mean_states(batch), strict=True)
+        self._recent = known if new else self._recent
+        nothing = np.full(self.model.config.hidden_size, np.nan)
+        return np.array([known.get(post, nothing) for post in posts], float)
 
     def save(self, folder: Path) -> None:
         self.model.save_pretrained(folder)
@@ -74,6 +64,17 @@ class Encoder:
         """Of the weights that are used, since a name or a folder may come to hold others."""
         weights = (value for key, value in self.model.state_dict().items() if "pooler" not in key)
         return digest(*(digest(value.numpy().tobytes()) for value in weights))
+
+    def _mean_states(self, posts: list[str]) -> Any:
+        import torch
+
+        longest = min(_MOST_TOKENS, self.tokenizer.model_max_length)
+        tokens = self.tokenizer(
+            posts, padding=True, truncation=True, max_length=longest, return_tensors="pt"
+        )
+        with torch.inference_mode():
+            states, mask = self.model(**tokens).last_hidden_state, tokens["attention_mask"]
+        return ((states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)).numpy()
 
 
 def encode_corpus(

@@ -14,7 +14,7 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
 class AnytimeSettings(DetectorSettings):
-    stop: StopSettings = StopSettings(early_rate=0.1, lowest=0.8)
+    stop: StopSettings = StopSettings(rule="cost", lowest=0.75)
     without: tuple[Kind, ...] = ()
     """Kinds of evidence to leave out: text, likeness, author, crowd, reposters or spread."""
     encoder: str | None = None

@@ -11,7 +11,6 @@ from rumorray.ragged import Bools, Floats, Ints
 
 _LONG = 300  # reposts from which the weights stay put
 _C, _SLOPE = 0.3, 1.5  # the second says how freely a weight may move with the length
-_FARTHEST = 6  # standard deviations
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ class Stack:
     def standardised(self, evidence: Floats) -> Floats:
         """What is missing counts as the training's mean, and so as no evidence."""
         scores = (np.clip(evidence, *self.bounds) - self.mean) / self.deviation
-        return np.where(np.isnan(scores), 0, np.clip(scores, -_FARTHEST, _FARTHEST))
+        return np.where(np.isnan(scores), 0, scores)
 
 
 def side_by_side(evidence: Mapping[str, Floats]) -> tuple[Floats, list[str]]:

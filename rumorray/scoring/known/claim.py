@@ -28,15 +28,15 @@ class Claim:
 
     @classmethod
     def of(cls, text: str, verdict: str, denial: str | None = None, url: str | None = None) -> Self:
-        """Its id follows from its words, so that it is the same claim whenever it is added."""
+        """Its id follows from its text, so that it is the same claim whenever it is added."""
         limits.TEXT.check(max(len(text), len(denial or "")), "The claim or its denial")
-        wording = Wording.of(text)
-        if len(set(wording.terms)) < FEWEST_TERMS:
+        text = storable(text.strip())
+        if len(set(Wording.of(text).terms)) < FEWEST_TERMS:
             raise UserError(f"The claim {quoted(text)} is too short to be told from other posts.")
         if not (known := verdict_named(verdict)):
             raise UserError(f"The verdict is false, true or undecided, not {quoted(verdict)}.")
         denial, url = (storable(one.strip()) or None if one else None for one in (denial, url))
-        return cls(digest(wording.letters)[:12], storable(text.strip()), known, denial, url)
+        return cls(digest(text)[:12], text, known, denial, url)
 
 
 def verdict_named(label: str) -> Verdict | None:

@@ -29,25 +29,43 @@ _INSISTING = regex.compile(
     r"|\b(?:not|no|\w+n't) (?:an? )?(?:hoax|fake|false|myth|rumou?r)\b"
 )
 _NEGATION = regex.compile(r"[不没未无]|\b(?:not|no|never|cannot|\w+n't)\b")
+_HEARSAY = regex.compile(r"网传|传言|传闻|流传|有人[说称]|\b(?:claims?|posts?) (?:that|saying)\b")
+_CLAUSE_END = regex.compile(r"[,.;:!?。、\n]")
 _SHORT = 30  # terms: in a longer text, a negation may be of anything
-_BEFORE = 3  # characters before the claim's words that a negation of them may stand in
+_RESTATED = 0.4  # of a claim's terms, in one clause
 _OWN_TERMS, _OF_THE_DENIAL = 5, 0.5
 
 
 def denies(post: Wording, match: Match, denial: str | None) -> bool:
-    """By a word of denial, by a negation within the claim's words, or by the known denial's words.
+    """By a word of denial, by a negation of the claim, or by the known denial's words.
 
     Only what the claim itself does not say counts.
     """
     claim = match.claim
     if _cues(post.text) - _cues(claim.text):
         return True
-    quoted = post.text[max(match.span[0] - _BEFORE, 0) : match.span[1]]
-    if len(claim.terms) <= _SHORT and _is_negated(quoted) != _is_negated(claim.text):
+    if len(claim.terms) <= _SHORT and _negates(post, match):
         return True
     own = set(post.terms) - set(claim.terms)
     known = set(Wording.of(denial or "").terms) - set(claim.terms)
     return len(own & known) >= max(_OWN_TERMS, _OF_THE_DENIAL * min(len(own), len(known)))
+
+
+def _negates(post: Wording, match: Match) -> bool:
+    """A clause says the claim the other way round, or a negation answers it as a question."""
+    terms = set(match.claim.terms)
+    own_clauses = _CLAUSE_END.split(match.claim.text)
+    for clause in _CLAUSE_END.split(post.text):
+        shared = terms.intersection(Wording.of(clause).terms)
+        if len(shared) >= _RESTATED * len(terms):
+            like = max(own_clauses, key=lambda own: len(shared.intersection(Wording.of(own).terms)))
+            if _is_negated(clause) != _is_negated(like):
+                return True
+    before, after = post.text[: match.span[0]], post.text[match.span[1] :]
+    ending = _CLAUSE_END.search(after)
+    if not ending or not (ending[0] == "?" or _HEARSAY.search(before)):
+        return False
+    return _is_negated(after[ending.end() :])
 
 
 def _cues(text: str) -> Counter[str]:

@@ -61,7 +61,7 @@ class Index:
         return cls(**load_file(folder / "index.safetensors"))
 
     def matches(self, post: Wording, texts: Sequence[str]) -> list[Match]:
-        """The claims that the post makes or quotes, the closest first."""
+        """The claims that the post makes or quotes, the closest first, and of equals the newest."""
         terms = self._find(set(post.terms))
         terms = terms[terms >= 0]
         counts = self.starts[terms + 1] - self.starts[terms]
@@ -69,7 +69,7 @@ class Index:
         shared = np.bincount(holders, np.repeat(self.weights[terms], counts), len(self.totals))
         rows = np.flatnonzero(shared >= _SHARES[-1] * self.totals)
         rows = rows[shared[rows] >= self._needed(rows) * self.totals[rows]]
-        rows = rows[np.argsort(-shared[rows] / self.totals[rows], kind="stable")[:_CANDIDATES]]
+        rows = rows[np.lexsort([-rows, -shared[rows] / self.totals[rows]])[:_CANDIDATES]]
         found = [self._closest(post, row, Wording.of(str(texts[row]))) for row in rows.tolist()]
         found = [match for match in found if match.score >= self._needed(match.row)]
         return sorted(found, key=lambda match: (-match.score, -self.sizes[match.row]))

@@ -116,7 +116,7 @@ class Claims:
                 if any(other.verdict != claim.verdict for other in others):
                     claim = replace(claim, verdict="undecided")
                     counts["contradictory"] += 1
-                old = claims.get(name)
+                old = claims.pop(name, None)  # so that it becomes the newest
                 if old and old.verdict == claim.verdict:
                     claim = replace(
                         claim, denial=claim.denial or old.denial, url=claim.url or old.url

@@ -96,10 +96,6 @@ class Wording:
                 places.append(run.start())
         return cls(text, terms, places)
 
-    @property
-    def letters(self) -> str:
-        return "".join(filter(str.isalnum, self.text))
-
 
 @cache
 def _stemmer() -> Any:
