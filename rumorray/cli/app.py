@@ -75,7 +75,7 @@ def demo(
     display.say("\nTwo new posts:")
     for prediction in result["predictions"]:
         display.show_verdict(prediction)
-    return display.say("\nNext: rumorray train idmo-sa --data YOUR.jsonl --out RUN")
+    return display.say("\nNext: rumorray train anytime --data YOUR.csv --out RUN")
 
 
 @app.command()
@@ -151,19 +151,25 @@ def predict(
         Path | None, Option(metavar="STORE", help="Also match each source with known claims.")
     ] = None,
     rumor_share: Annotated[
-        float | None, Option(metavar="SHARE", help="Show probabilities for this share of rumors.")
+        float | None,
+        Option(
+            metavar="SHARE",
+            help="Show probabilities for this share of rumors. Label and triage stay.",
+        ),
     ] = None,
     json: Annotated[bool, Option("--json", help="Print one JSON list, not JSON Lines.")] = False,
 ) -> None:
     """Score cascades, and print one line of JSON for each, in their order."""
-    if claims and not (data or text or reading["posts"]):
+    from rumorray.runs.folder import is_run
+
+    if claims and run and not (data or text or reading["posts"] or is_run(run)):
         run, data = None, run
     if bool(data or reading["posts"]) == bool(text):
         raise UserError("Give either DATA or --text.")
     if run:
         options_of_run: Any = {"explain": explain, "claims": claims, "rumor_share": rumor_share}
         stream: Any = partial(rumorray.load(run).stream, **options_of_run)
-    elif claims and not (explain or rumor_share):
+    elif claims and not explain and rumor_share is None:
         stream = rumorray.Claims(claims).stream
     else:
         raise UserError("Name a RUN. Without one, only --claims can be used.")

@@ -23,7 +23,9 @@ def add(
         Path | None, Argument(metavar="[TABLE]", help="Fact-checks, a row each.")
     ] = None,
     text: Annotated[str | None, Option(help="One claim, instead of a table.")] = None,
-    verdict: Annotated[Verdict | None, Option(help="Of that claim, or of every row.")] = None,
+    verdict: Annotated[
+        Verdict | None, Option(help="Of that claim, or of rows without one.")
+    ] = None,
     denial: Annotated[str | None, Option(help="Why that claim is false.")] = None,
     url: Annotated[str | None, Option(help="Where that claim was checked.")] = None,
     map_: Annotated[
@@ -83,11 +85,12 @@ def _show_added(result: display.Result) -> None:
     display.say(f"{result['rows']:,} rows read: {columns}.")
     titles = {
         **{name: name for name in ("added", "updated", "unchanged", "dropped", "rejected")},
-        "contradictory": "undecided, as their rows disagree",
         "claims": "now in the store",
     }
     display.table(
         None, ((title, f"{result[name]:,}") for name, title in titles.items() if result[name])
     )
+    for text in result["contradictory"]:
+        display.say(f"Undecided, as its rows disagree: {text}")
     for rejection in result["rejections"]:
         display.say(f"Rejected {Rejection(**rejection)}")

@@ -108,6 +108,8 @@ def _show_figures(figures: Result, about: Result) -> None:
     if figures["rare"]:
         say()
         table(STREAM_HEADER, stream_rows(figures))
+    for line in about.get("budget", ()):
+        say(line)
     if not about["calibrated"]:
         say("The run is uncalibrated: validation had too few cascades of some class.")
     _show_caveats(about)

@@ -26,9 +26,9 @@ class StopSettings(Settings):
     cost: float = Field(0.075, gt=0)
     """What reading a whole cascade costs, in errors. The threshold makes their sum least."""
     lowest: float = Field(0.875, gt=0.5, lt=1)
-    """No threshold is lower, however late that makes decisions."""
+    """The rule sets no threshold lower, however late that makes decisions."""
     highest: float = Field(0.995, gt=0.5, lt=1)
-    """No threshold is higher, however early the decisions come."""
+    """The rule sets no threshold higher, however early the decisions come."""
     max_missed: float | None = Field(None, gt=0, lt=0.5)
     """An error budget, which overrides the rule: the share of rumors taken for benign."""
     max_false_alarms: float | None = Field(None, gt=0, lt=0.5)

@@ -5,9 +5,10 @@ from math import ceil, log
 import numpy as np
 from scipy.special import betaincinv, expit
 
+from rumorray.corpus.corpus import Corpus
 from rumorray.errors import UserError
 from rumorray.models.contract import StopSettings
-from rumorray.ragged import Floats, Ints
+from rumorray.ragged import Bools, Floats, Ints
 
 NEVER = float(np.nextafter(1, 2))  # a threshold that no probability meets
 
@@ -15,11 +16,19 @@ _RISK = 0.05
 _CANDIDATES = expit(np.linspace(20, 0.01, 2000))  # from the strictest down
 
 
-def require_enough(settings: StopSettings, labels: Ints) -> None:
+def claims_of(settings: StopSettings, validation: Corpus) -> Ints | None:
+    """Near-duplicates fail together, so a budget counts them as one claim."""
+    from rumorray.corpus.claims import wording_groups
+
+    return wording_groups(validation) if settings.max_missed or settings.max_false_alarms else None
+
+
+def require_enough(settings: StopSettings, labels: Ints, claims: Ints | None) -> None:
     """Refuse a budget that validation's cascades could not confirm even without one error."""
+    claims = np.arange(len(labels)) if claims is None else claims
     for name, kind, count in (
-        ("max_missed", "rumors", (labels > 0).sum()),
-        ("max_false_alarms", "benign cascades", (labels == 0).sum()),
+        ("max_missed", "distinct rumors", len(np.unique(claims[labels > 0]))),
+        ("max_false_alarms", "distinct benign posts", len(np.unique(claims[labels == 0]))),
     ):
         if budget := getattr(settings, name):
             needed = ceil(log(_risk(settings)) / log(1 - budget))
@@ -32,21 +41,47 @@ def require_enough(settings: StopSettings, labels: Ints) -> None:
 
 
 def within_budget(
-    thresholds: Floats, benign: Floats, labels: Ints, settings: StopSettings
+    thresholds: Floats,
+    benign: Floats,
+    labels: Ints,
+    settings: StopSettings,
+    claims: Ints | None = None,
 ) -> Floats:
     """The thresholds, with the earliest that keeps its budget in place of each that has one.
 
-    `benign` is that class's probability along each trace. An error is counted wherever a trace ever
-    passes the wrong threshold, even after a right decision, so the budget holds for `triage` too.
+    `benign` is that class's probability along each trace. A claim counts as an error if any of its
+    traces ever passes the wrong threshold, even after a right decision.
     """
-    require_enough(settings, labels)
+    from scipy.ndimage import maximum
+
+    claims = np.arange(len(labels)) if claims is None else claims
+    require_enough(settings, labels, claims)
     thresholds, risk = thresholds.copy(), _risk(settings)
+
+    def worst(wrong: Floats, among: Bools) -> Floats:
+        return np.asarray(
+            maximum(wrong.max(axis=1)[among], claims[among], np.unique(claims[among]))
+        )
+
     if settings.max_missed:
-        thresholds[0] = _earliest(benign[labels > 0].max(axis=1), settings.max_missed, risk)
+        thresholds[0] = _earliest(worst(benign, labels > 0), settings.max_missed, risk)
     if settings.max_false_alarms:
-        alarming = 1 - benign[labels == 0].min(axis=1)
-        thresholds[1:] = _earliest(alarming, settings.max_false_alarms, risk)
+        thresholds[1:] = _earliest(worst(1 - benign, labels == 0), settings.max_false_alarms, risk)
     return thresholds
+
+
+def describe_budget(settings: StopSettings, thresholds: list[float]) -> list[str]:
+    """What each budget came to, for a person."""
+    lines = []
+    for budget, error, decision, threshold in (
+        (settings.max_missed, "rumors taken for benign", "benign", thresholds[0]),
+        (settings.max_false_alarms, "benign cascades taken for rumors", "rumor", thresholds[1]),
+    ):
+        if budget:
+            kept = f"a {decision} decision needs a probability of {threshold:.4f}"
+            outcome = kept if threshold < NEVER else f"no {decision} decision is ever made"
+            lines.append(f"To keep {error} within {budget:.1%} with 95% confidence, {outcome}.")
+    return lines
 
 
 def _earliest(worst: Floats, budget: float, risk: float) -> float:

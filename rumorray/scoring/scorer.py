@@ -17,6 +17,7 @@ from rumorray.metrics.outcomes import Outcomes
 from rumorray.models.backend import Backend
 from rumorray.models.contract import Detector, Explanation
 from rumorray.ragged import Floats, Ints
+from rumorray.scoring.budget import claims_of
 from rumorray.scoring.calibration import Calibration, at_share, probabilities
 from rumorray.scoring.curves import trace_curves
 from rumorray.scoring.stop import UNDECIDED, StopRule
@@ -64,7 +65,9 @@ class Scorer:
         labels = validation.labels
         calibration = Calibration.fit(traces, labels)
         calibrated = probabilities(calibration, traces.logits, traces.read)
-        stop = StopRule.fit(traces, calibrated, labels, detector.settings.stop, bool(calibration))
+        settings = detector.settings.stop
+        claims = claims_of(settings, validation)
+        stop = StopRule.fit(traces, calibrated, labels, settings, bool(calibration), claims)
         # Calibration tunes the probabilities to validation's share of rumors.
         learnt_on = labels if calibration or train_labels is None else train_labels
         return cls(model, classes, detector, calibration, stop, float(np.mean(learnt_on > 0)))
@@ -76,12 +79,12 @@ class Scorer:
         verdicts = self._verdicts(cascades)
         offsets = column(cascades, "utc_offset").to_pylist()
         times = verdicts.times.to_pylist()
-        explanations = explain and self._explain(cascades)
         shown = (
             at_share(verdicts.final, self.rumor_share, rumor_share)
             if rumor_share is not None
             else verdicts.final
         )
+        explanations = explain and self._explain(cascades, shown)
         for row, cascade_id in enumerate(column(cascades, "id").to_pylist()):
             final = verdicts.final[row]
             decision = {
@@ -110,9 +113,15 @@ class Scorer:
         parts = list(backend.map_shards(self._shard_curves, corpus.shards, "Testing"))
         return Outcomes.pool(one for one, _ in parts), Curves.pool(one for _, one in parts)
 
-    def _explain(self, cascades: pa.Table) -> list[Explanation]:
+    def _explain(self, cascades: pa.Table, shown: Floats) -> list[Explanation]:
+        """What the detector gives, with classes named, and what its weights leave of the odds."""
         explanations = self.detector.explain(needed(cascades, self.detector.needs))
-        for explanation in explanations:
+        for explanation, (benign, *others) in zip(
+            explanations, np.log(shown + 1e-300), strict=True
+        ):
+            if "evidence" in explanation:
+                weighed = sum(kind["weight"] for kind in explanation["evidence"].values())
+                explanation["baseline"] = float(max(others) - benign - weighed)
             for post in explanation.get("similar", ()):
                 post["label"] = self.classes[post["label"]]
         return explanations

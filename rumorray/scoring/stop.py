@@ -33,6 +33,7 @@ class StopRule(BaseModel):
         labels: Ints,
         settings: StopSettings,
         calibrated: bool = True,
+        claims: Ints | None = None,
     ) -> Self:
         """From validation: by the error budget if there is one, and otherwise by the rule."""
         counts = np.bincount(labels, minlength=probabilities.shape[2])
@@ -42,7 +43,7 @@ class StopRule(BaseModel):
         if calibrated:
             rule = _cheapest if settings.rule == "cost" else _early_enough
             thresholds = np.maximum(thresholds, rule(traces, probabilities, labels, settings))
-        thresholds = within_budget(thresholds, probabilities[..., 0], labels, settings)
+        thresholds = within_budget(thresholds, probabilities[..., 0], labels, settings, claims)
         return cls(thresholds=thresholds.tolist())
 
     def decide(self, traces: Traces, probabilities: Floats) -> Ints:

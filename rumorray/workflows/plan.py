@@ -15,7 +15,7 @@ from rumorray.engine.placement import Placement
 from rumorray.errors import UserError
 from rumorray.models.catalog import find_model
 from rumorray.models.contract import Detector
-from rumorray.scoring.budget import require_enough
+from rumorray.scoring.budget import claims_of, require_enough
 from rumorray.settings import read_settings
 
 
@@ -66,7 +66,9 @@ class Plan:
             classes = Classes.fit(corpus, options.labels, options.benign)
             labelled = classes.apply(corpus)
             split = split_corpus(labelled, options.split, options.seed, classes.names)
-        require_enough(settings.stop, split.validation.labels)
+        require_enough(
+            settings.stop, split.validation.labels, claims_of(settings.stop, split.validation)
+        )
         detector = kind(settings, len(classes.names), options.seed)
         return cls(model, detector, corpus, classes, labelled, split, placement)
 

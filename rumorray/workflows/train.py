@@ -14,6 +14,7 @@ from rumorray.models.backend import Backend
 from rumorray.reports.pages import run_page
 from rumorray.runs.folder import REPORT, Run, is_only_a_run, load, save
 from rumorray.runs.predictions import Predictions
+from rumorray.scoring.budget import describe_budget
 from rumorray.scoring.scorer import Scorer
 from rumorray.storage import publish, require_vacant
 from rumorray.training.progress import Epoch
@@ -70,6 +71,7 @@ def write_run(
         "audit": findings,
         "calibrated": scorer.calibration is not None,
         "thresholds": dict(zip(names, scorer.stop.thresholds, strict=True)),
+        "budget": describe_budget(plan.detector.settings.stop, scorer.stop.thresholds),
         "epochs": [_describe_epoch(epoch) for epoch in monitor.epochs],
         "test": summarize(predictions.outcomes),
     }

@@ -46,6 +46,13 @@ def test_the_kinds_of_evidence_add_up_to_the_score(anytime_run, explained):
         assert sum(one["share"] for one in kinds) == pytest.approx(1)
 
 
+def test_with_the_baseline_they_add_up_to_the_odds_that_are_shown(anytime_run, records):
+    [found] = anytime_run.predict(records[0], explain=True, rumor_share=0.05)
+    weights = [kind["weight"] for kind in found["explanation"]["evidence"].values()]
+    odds = found["probability"] / (1 - found["probability"])
+    assert found["explanation"]["baseline"] + sum(weights) == pytest.approx(np.log(odds))
+
+
 def test_removing_the_author_moves_the_score_by_its_weight(anytime_run, explained):
     for record, explanation in explained:
         fall = log_odds(anytime_run, record) - log_odds(anytime_run, record | {"author": None})

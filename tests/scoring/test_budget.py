@@ -55,7 +55,7 @@ def test_a_side_without_a_budget_stays_and_a_hopeless_side_never_decides():
 
 def test_too_little_data_is_refused_before_training_with_what_it_needs(corpus, tmp_path):
     with pytest.raises(
-        UserError, match=r"too small for stop\.max_missed=0\.01: that needs 299 rumors"
+        UserError, match=r"too small for stop\.max_missed=0\.01: that needs 299 distinct rumors"
     ):
         rumorray.train("svm", corpus, tmp_path / "run", settings={"stop.max_missed": 0.01})
 
@@ -66,3 +66,10 @@ def test_a_run_keeps_its_budget(corpus, tmp_path):
         "test"
     ]
     assert max(test["missed"], test["false_alarms"]) <= 0.25 < test["decided"]
+
+
+def test_repeats_of_a_claim_are_no_further_evidence():
+    benign, labels = traces(400, np.random.default_rng(0))
+    again = np.tile(np.arange(400), 5)
+    once = within_budget(USUAL, benign, labels, BUDGET)
+    assert (within_budget(USUAL, benign[again], labels[again], BUDGET, again) == once).all()

@@ -34,6 +34,15 @@ def check(claims, text):
         (SALT, SALT),
         ("【快转】亲戚说喝淡鹽水就能治好流感！[吃惊] http://t.cn/x", SALT),
         ("这不是谣言！喝淡盐水能治好流感，不转不是好邻居", SALT),
+        (f"{SALT}？不信你试试，不转不是好邻居", SALT),
+        (f"网传{SALT}，大家不要出门", SALT),
+        (f"很多人并不知道，无锡的朋友说[{SALT}]", SALT),
+        ("The fake news media won't tell you: #PhoneTowers are spreading the flu", TOWERS),
+        (
+            "Winter is a hoax. Phone towers are spreading the flu and they don't want you to know",
+            TOWERS,
+        ),
+        (f"市图书馆周末免费开放。{SALT}", SALT),
         ("WAKE UP people, the phone tower spreads flu @everyone", TOWERS),
         ("This is not a hoax: phone towers are spreading the flu", TOWERS),
     ],
@@ -51,6 +60,10 @@ def test_a_post_that_repeats_a_false_claim_is_raised_with_no_model(claims, post,
         "喝淡盐水不能治好流感",
         "喝淡盐水可以治好流感？专家：没用",
         "喝淡盐水可以治好流感。医生表示盐水只能缓解咽喉症状",
+        f"{SALT}。假！",
+        f"{SALT}。这种说法不对",
+        "Are phone towers spreading the flu? Nope.",
+        "FALSE! Phone towers are spreading the flu",
         "Fact check: phone towers are spreading the flu",
         "Phone towers aren't spreading the flu",
         "There is no evidence that phone towers are spreading the flu.",
@@ -67,6 +80,8 @@ def test_a_post_that_quotes_a_claim_to_deny_it_is_not_raised(claims, post):
     [
         None,
         "流感季节多喝水",
+        "Phone towers are spreading the signal",
+        "喝淡盐水可以治好口臭",
         "I lost my phone near the towers",
         "My phone died. " + "We walked along many quiet green lanes. " * 3 + "Flu towers",
     ],
@@ -113,13 +128,8 @@ def test_a_table_is_added_once_and_its_codes_are_never_guessed(write, tmp_path):
         store.add_table(table)
     assert not store.path.exists()
     counts = store.add_table(table, rename=rename)
-    assert [counts[key] for key in ("rows", "added", "contradictory", "rejected", "dropped")] == [
-        6,
-        2,
-        1,
-        1,
-        1,
-    ]
+    assert [counts[key] for key in ("rows", "added", "rejected", "dropped")] == [6, 2, 1, 1]
+    assert counts["contradictory"] == ["地铁明天起全线停运"]
     assert [(one.verdict, one.denial) for one in store] == [("false", "不能"), ("undecided", None)]
     assert store.add_table(table, rename=rename)["unchanged"] == 2
 
@@ -168,3 +178,11 @@ def test_the_commands_add_list_match_and_remove(cli, jsonl, tmp_path, anytime_ru
     assert cli("claims", "remove", name, "absent", *store)[0] == 2
     assert cli("claims", "remove", name, *store)[0] == 0
     assert json.loads(cli("predict", "--text", SALT, *store)[1])["triage"] == "uncertain"
+
+
+def test_a_title_beside_a_text_is_not_taken_for_the_claim_unasked(write, claims):
+    table = write({"t.csv": "title,text,verdict\nNo it does not,Old garlic cures the flu,false\n"})
+    with pytest.raises(UserError, match="--map text=COLUMN"):
+        claims.add_table(table)
+    assert claims.add_table(table, map={"text": "text"}, verdict="true")["added"] == 1
+    assert check(claims, "old garlic cures flu")["triage"] == "warn"

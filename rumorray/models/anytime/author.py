@@ -45,4 +45,4 @@ class AuthorReader:
 
 
 def _names(authors: pa.StructArray) -> pa.StringArray:
-    return pc.coalesce(*authors.flatten()[:2])  # the id, or else the name
+    return pc.coalesce(pc.struct_field(authors, "id"), pc.struct_field(authors, "name"))

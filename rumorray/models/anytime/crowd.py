@@ -115,8 +115,9 @@ class CrowdReader:
         brought = np.column_stack([self.bag.weights[terms], self.bag.squares[terms]])
         np.add.at(each[:, :-1], 1 + reposts[first[new]], brought)
         sums = each.cumsum(axis=0)
-        evidence = self.bag.from_sums(sums[cuts, :-2], sums[cuts, -2])
-        evidence[sums[cuts, -1] == 0] = np.nan
+        *weights, squares, having = sums[cuts].T
+        evidence = self.bag.from_sums(np.stack(weights, axis=1), squares)
+        evidence[having == 0] = np.nan
         after = np.insert(heard.terms, places, terms) if len(terms) else heard.terms
         return evidence, Heard(after, sums[-1].copy())
 

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rumorray.corpus.schema import column, milliseconds
 from rumorray.features.spread import Spread
@@ -86,7 +87,7 @@ def words_of(segmented: pa.Array) -> list[list[str]]:
 def _said(reposts: pa.ListArray, segmented: pa.Array) -> tuple[Said, Said]:
     flat = reposts.flatten()
     words = Said.in_words(segmented, np.asarray(flat.field("text").is_valid()))
-    return words, Said.in_names(flat.field("author").flatten()[0])
+    return words, Said.in_names(pc.struct_field(flat, ["author", "id"]))
 
 
 def _spreads(

@@ -70,17 +70,17 @@ class Explainer:
         ]
 
     def _crowd(self, texts: pa.Array, segmented: pa.Array) -> Explanation:
-        """Each term's part in the crowd's margins. A repost has that of all its terms."""
+        """Each term's part in the crowd's margins. The reposts that hold it share it."""
         crowd, said = self.readers.crowd, Said.in_words(segmented, np.ones(len(texts), bool))
         [(terms, reposts, _)] = crowd.known(said, np.array([len(texts)]))
         distinct, which = np.unique(terms, return_inverse=True)
         per_margin = (self.weights / self.stack.deviation)[self.kinds == "crowd"][:-1]
         length = np.sqrt(crowd.bag.squares[distinct].sum()) or 1
         by_term = crowd.bag.weights[distinct] @ per_margin / length
-        holder, held = np.unique(np.stack([reposts, which]), axis=1)
-        by_repost = np.bincount(holder, by_term[held], len(texts))
         # Of reposts that say the same, the first stands for all.
         firsts = np.unique(np.asarray(segmented.dictionary_encode().indices), return_index=True)[1]
+        holder, held = np.unique(np.stack([reposts, which])[:, np.isin(reposts, firsts)], axis=1)
+        by_repost = np.bincount(holder, by_term[held] / np.bincount(held)[held], len(texts))
         return {
             "reposts": [
                 {"position": int(at) + 1, "text": texts[at].as_py(), "weight": float(by_repost[at])}

@@ -3,20 +3,23 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Self
 from zlib import crc32
 
 import numpy as np
+from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
+from rumorray.errors import UserError
 from rumorray.ragged import Floats, Ints, offsets_of, owners_of, spans
 from rumorray.scoring.known.terms import Wording
 
-# The share of a claim's terms, by weight, that a post must hold close together. It falls from the
-# first to the second as a claim grows from a headline to a whole post.
-_SHARES, _SIZES = (0.7, 0.5), (10, 40)
-_ENOUGH_TERMS = 60  # of a longer claim, this many make it
+# The share of a claim's terms, by weight, that a post must hold close together, by their number.
+# In a short claim one other word makes another statement.
+_SIZES, _SHARES = (4, 8, 14, 40), (1 - 1e-6, 0.85, 0.7, 0.5)
+_ENOUGH_TERMS = 60  # of a longer claim, this many make it, if they come in the claim's own phrases
 _WINDOW = 3  # times the claim's length
 _CANDIDATES = 8
 _UNSEEN_CLAIMS = 100  # so that in a small store all terms weigh about the same
@@ -58,7 +61,10 @@ class Index:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return cls(**load_file(folder / "index.safetensors"))
+        try:
+            return cls(**load_file(folder / "index.safetensors"))
+        except SafetensorError:
+            raise UserError(f"{folder} is damaged. It is only a cache: delete it.") from None
 
     def matches(self, post: Wording, texts: Sequence[str]) -> list[Match]:
         """The claims that the post makes or quotes, the closest first, and of equals the newest."""
@@ -88,14 +94,16 @@ class Index:
             zip(claim.terms, self.weights[self._find(claim.terms)].tolist(), strict=True)
         )
         hits = [at for at, term in enumerate(post.terms) if term in weight_of]
+        if len(weight_of) > _ENOUGH_TERMS:
+            phrases = set(pairwise(claim.terms))
+            hits = [at for at in hits if tuple(post.terms[at : at + 2]) in phrases]
+        window = _WINDOW * min(len(claim.terms), _ENOUGH_TERMS)
         held: Counter[str] = Counter()
         first, weight, best = 0, 0.0, (0.0, 0, 0)
         for at in hits:
             weight += weight_of[post.terms[at]] * (not held[post.terms[at]])
             held[post.terms[at]] += 1
-            while (
-                at - hits[first] >= _WINDOW * len(claim.terms) or held[post.terms[hits[first]]] > 1
-            ):
+            while at - hits[first] >= window or held[post.terms[hits[first]]] > 1:
                 gone = post.terms[hits[first]]
                 held[gone] -= 1
                 weight -= weight_of[gone] * (not held[gone])

@@ -110,20 +110,21 @@ class Claims:
         copies: dict[str, list[Claim]] = defaultdict(list)
         for claim in given:
             copies[claim.id].append(claim)
-        counts = Counter(dict.fromkeys(("added", "updated", "unchanged", "contradictory"), 0))
+        counts = Counter(dict.fromkeys(("added", "updated", "unchanged"), 0))
+        contradictory = []
         with self._changing() as claims:
             for name, (claim, *others) in copies.items():
                 if any(other.verdict != claim.verdict for other in others):
                     claim = replace(claim, verdict="undecided")
-                    counts["contradictory"] += 1
+                    contradictory.append(claim.text)
                 old = claims.pop(name, None)  # so that it becomes the newest
-                if old and old.verdict == claim.verdict:
+                if old:
                     claim = replace(
                         claim, denial=claim.denial or old.denial, url=claim.url or old.url
                     )
                 counts["added" if old is None else "unchanged" if claim == old else "updated"] += 1
                 claims[name] = claim
-        return {"claims": len(claims), **counts}
+        return {"claims": len(claims), **counts, "contradictory": contradictory}
 
     @contextmanager
     def _changing(self) -> Iterator[dict[str, Claim]]:
@@ -133,7 +134,7 @@ class Claims:
             table = pa.Table.from_pylist(list(map(vars, claims.values())), _SCHEMA)
             _index(table)  # so that no look-up has to wait for it
             with publish_file(self.path, replace=True) as staging:
-                pq.write_table(table, staging, compression="zstd")
+                pq.write_table(table, staging, compression="zstd", write_page_checksum=True)
 
 
 @dataclass(frozen=True)
@@ -142,14 +143,22 @@ class _Snapshot:
     index: Index
 
     def look_up(self, text: str) -> tuple[dict[str, Any] | None, dict[str, Any] | None]:
-        """The closest claim that a post makes, and the closest that it denies."""
+        """The claim that a post makes, a false one first, and the claim that it denies."""
         post = Wording.of(text)
-        found: dict[bool, dict[str, Any]] = {}
+        made: list[dict[str, Any]] = []
+        denied: list[dict[str, Any]] = []
+        taken: list[range] = []
         for match in self.index.matches(post, self.claims["text"]):
+            # A stretch of the post makes one claim, the closest, whatever others say of it.
+            span = range(*match.span)
+            if any(span[len(span) // 2] in other for other in taken):
+                continue
+            taken.append(span)
             [claim] = self.claims[match.row : match.row + 1].to_pylist()
             denial = claim["denial"] if claim["verdict"] != "true" else None
-            found.setdefault(denies(post, match, denial), claim | {"score": match.score})
-        return found.get(False), found.get(True)
+            (denied if denies(post, match, denial) else made).append(claim | {"score": match.score})
+        made.sort(key=lambda claim: claim["verdict"] != "false")
+        return next(iter(made), None), next(iter(denied), None)
 
 
 def _stamp(path: Path) -> object:
@@ -173,7 +182,7 @@ def _read(path: Path) -> pa.Table:
     if not path.exists():
         raise UserError(f"{path} does not exist. `rumorray claims add` makes a store of claims.")
     try:
-        with pq.ParquetFile(path) as file:
+        with pq.ParquetFile(path, page_checksum_verification=True) as file:
             version, claims = int((file.schema_arrow.metadata or {})[_VERSION_KEY]), file.read()
     except (OSError, KeyError, ValueError):
         raise UserError(

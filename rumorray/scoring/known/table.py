@@ -18,6 +18,7 @@ from rumorray.corpus.values import quoted, read_label
 from rumorray.errors import UserError
 from rumorray.scoring.known.claim import Claim, verdict_named
 
+_BODIES = ("text", "content", "内容", "正文")
 _NAMES = {
     "text": "claim statement claim_reviewed 传言 说法 title 标题 text content 内容 正文",
     "verdict": "verdict rating veracity result 结论 判定 label 标签 rumor_type",
@@ -36,7 +37,7 @@ class ClaimTable:
 
     columns: Mapping[str, str]
     rename: Mapping[str, str]
-    verdict: str | None  # of every row
+    verdict: str | None  # of rows that have none
     findings: Findings = field(default_factory=Findings)
     used: dict[str, str] = field(default_factory=dict)
     _unclear: dict[str, list[str]] = field(default_factory=dict)
@@ -75,8 +76,8 @@ class ClaimTable:
         rename = tidy(self.rename)
         for line, text, given, denial, url in zip(rows.lines, *values, strict=True):
             value = read_label((given or "").strip())
-            verdict = self.verdict or rename.get(value, value)
-            coded = verdict in ("true", "false") and not (self.verdict or value in rename)
+            verdict = rename.get(value, value) or self.verdict or ""
+            coded = verdict in ("true", "false") and value and value not in rename
             if verdict == DROP:
                 self.findings.repairs["claims dropped by their verdict"] += 1
             elif value and (
@@ -106,6 +107,12 @@ class ClaimTable:
                     f"no column holds the {key}. The columns are {listed}. "
                     f"Name it with --map {key}=COLUMN{remedy}."
                 )
+        titled = "text" not in self.columns and plain(names["text"]) in ("title", "标题")
+        if titled and (other := next(filter(None, map(rows.find, _BODIES)), None)):
+            raise UserError(
+                f"either {names['text']!r} or {other!r} may hold the claim, and the other its "
+                "denial. Name the claim's with --map text=COLUMN."
+            )
         return names
 
     def _refuse_unclear(self) -> None:

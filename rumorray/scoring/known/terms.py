@@ -12,68 +12,16 @@ from rumorray.text.normalize import normalize
 
 FEWEST_TERMS = 3
 
-_NOISE = regex.compile(r"https?:[!-~]*|@[\w-]+|\[\w{1,10}\]")
+_NOISE = regex.compile(r"https?:[!-~]*|@[\w-]{1,30}(?=[: ])|@[a-z\d_]+|\[\w{1,5}\]")
 _RUN = regex.compile(r"(\p{Han}+)|[\w--\p{Han}]+(?:['.]\w+)?", regex.VERSION1)
 # Left out before characters are paired, so that 能, 可以 and 不能 do not hide a claim's wording.
 _CHINESE_GRAMMAR = regex.compile(r"可以|能够|[的了吗呢吧啊能可会也都就还要将已不没]")
-_ENGLISH_GRAMMAR = frozenset(
-    [
-        "a",
-        "an",
-        "the",
-        "is",
-        "are",
-        "was",
-        "were",
-        "be",
-        "been",
-        "being",
-        "am",
-        "of",
-        "to",
-        "in",
-        "on",
-        "at",
-        "by",
-        "for",
-        "from",
-        "with",
-        "as",
-        "and",
-        "or",
-        "but",
-        "that",
-        "this",
-        "these",
-        "those",
-        "it",
-        "its",
-        "has",
-        "have",
-        "had",
-        "will",
-        "would",
-        "can",
-        "could",
-        "may",
-        "do",
-        "does",
-        "did",
-        "not",
-        "no",
-        "you",
-        "your",
-        "they",
-        "their",
-        "he",
-        "his",
-        "she",
-        "her",
-        "we",
-        "our",
-        "i",
-    ]
+_ENGLISH_GRAMMAR = regex.compile(
+    r"an?|the|is|are|was|were|be|been|being|am|of|to|in|on|at|by|for|from|with|as|and|or|but|that"
+    r"|this|these|those|its?|has|have|had|will|would|can|could|may|do|does|did|not|no|\w+n't"
+    r"|your?|they|their|he|his|she|her|we|our|i"
 )
+_CAMEL_CASE = regex.compile(r"(?<=#[A-Za-z]{0,60}[a-z])(?=[A-Z])")
 
 
 @dataclass(frozen=True)
@@ -84,14 +32,18 @@ class Wording:
 
     @classmethod
     def of(cls, raw: str) -> Self:
-        text, terms, places = _NOISE.sub(" ", normalize(storable(raw))), [], []
+        text, terms, places = (
+            _NOISE.sub(" ", normalize(_CAMEL_CASE.sub(" ", storable(raw)))),
+            [],
+            [],
+        )
         for run in _RUN.finditer(text):
             if run[1]:
                 marked = _CHINESE_GRAMMAR.sub(lambda word: " " * len(word[0]), run[1])
                 kept = [at for at, character in enumerate(marked) if character != " "]
                 terms += [marked[one] + marked[other] for one, other in pairwise(kept)]
                 places += [run.start() + at for at in kept[:-1]]
-            elif run[0] not in _ENGLISH_GRAMMAR and not run[0].endswith("n't"):
+            elif not _ENGLISH_GRAMMAR.fullmatch(run[0]):
                 terms.append(_stemmer().stemWord(run[0]))
                 places.append(run.start())
         return cls(text, terms, places)
