@@ -247,3 +247,24 @@ def test_a_run_holds_its_encoder_and_a_missing_one_is_named(encoder, records, tm
         rumorray.train("anytime", records[:150], tmp_path / "other", **options)
     shutil.rmtree(encoder)
     assert rumorray.load(tmp_path / "run").predict(records[:3]) == before
+
+
+@pytest.mark.parametrize("telling", [True, False])
+def test_timing_is_used_only_where_it_pays(tmp_path, telling):
+    rng = np.random.default_rng(0)
+
+    def cascade(at):
+        seconds = rng.integers(600 if telling and at % 2 else 6000, size=6) + 1580520600
+        reposts = [{"text": chatter(rng, 2), "time": second} for second in seconds]
+        label = ["real", "fake"][at % 2]
+        return {
+            "id": at,
+            "text": chatter(rng, 6),
+            "time": 1580520600,
+            "reposts": reposts,
+            "label": label,
+        }
+
+    run = rumorray.train("anytime", list(map(cascade, range(300))), tmp_path / "run", local=True)
+    spread = run.predict(cascade(1), explain=True)[0]["explanation"]["evidence"]["spread"]
+    assert (spread["weight"] > 1) if telling else (spread["weight"] == 0)

@@ -65,7 +65,9 @@ class Anytime(Detector[AnytimeSettings, State]):
         features, kinds = side_by_side(by_length)
         reached = repost_counts(cascades)[:, None] >= _LENGTHS
         used = ~np.isin(kinds, self.settings.without)
-        self.stack = Stack.fit(features, _LENGTHS, reached, used, lesson)
+        # Timing shows how a crawler worked as readily as how a rumor spreads.
+        doubted = np.isin(kinds, "spread")
+        self.stack = Stack.fit_if_it_pays(features, _LENGTHS, reached, used, doubted, lesson)
 
     def start(self, sources: pa.Table) -> list[State]:
         more = {}

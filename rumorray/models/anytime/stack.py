@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import Self
 
 import numpy as np
+from scipy.special import log_softmax
 
 from rumorray.models.anytime.linear import Lesson
 from rumorray.ragged import Bools, Floats, Ints
@@ -55,6 +57,31 @@ class Stack:
         middle, slope = np.split(found, 2)
         ends = np.stack([middle - _SLOPE * slope / 2, middle + _SLOPE * slope / 2])
         return replace(unfitted, weights=ends, bias=bias)
+
+    @classmethod
+    def fit_if_it_pays(
+        cls,
+        evidence: Floats,
+        lengths: Ints,
+        reached: Bools,
+        used: Bools,
+        doubted: Bools,
+        lesson: Lesson,
+    ) -> Self:
+        """With the doubted features only if they gain more than their weights would by chance.
+
+        That is Akaike's criterion.
+        """
+        weights = _row_weights(reached, lesson)
+        cascade, point = np.nonzero(weights)
+
+        def cost(features: Bools) -> tuple[float, Self]:
+            stack = cls.fit(evidence, lengths, reached, features, lesson)
+            logs = log_softmax(stack.logits(evidence[cascade, point], lengths[point]), axis=1)
+            loss = -weights[cascade, point] @ logs[np.arange(len(logs)), lesson.labels[cascade]]
+            return loss + 2 * (lesson.classes - 1) * features.sum(), stack
+
+        return min(cost(used & ~doubted), cost(used), key=itemgetter(0))[1]
 
     def logits(self, evidence: Floats, reposts: Ints) -> Floats:
         first, last = self.standardised(evidence) @ self.weights
