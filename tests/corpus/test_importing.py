@@ -125,3 +125,16 @@ def test_a_mistyped_label_is_refused(write, tmp_path):
         rumorray.import_data(
             write({"p.csv": "text,label\nx,fake"}), tmp_path / "c", rename={"fak": "drop"}
         )
+
+
+def test_an_append_past_a_limit_is_refused_and_loses_no_stored_cascade(
+    write, tmp_path, monkeypatch
+):
+    folder = write(
+        {"old.csv": "id,root,text\n1,,one\n2,1,a\n5,,five", "new.csv": "id,root,text\n3,1,b"}
+    )
+    before = rumorray.import_data(folder / "old.csv", tmp_path / "corpus")
+    monkeypatch.setenv("RUMORRAY_MAX_REPOSTS", "1")
+    with pytest.raises(UserError, match=r"nothing was added.*limit of 1 reposts"):
+        rumorray.import_data(folder / "new.csv", before.folder, append=True)
+    assert rumorray.read(before.folder).checksum == before.checksum

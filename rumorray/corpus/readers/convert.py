@@ -22,6 +22,7 @@ from rumorray.corpus.tables.formats import SUFFIXES, suffix_of
 from rumorray.corpus.tables.guess import role_named_by
 from rumorray.corpus.tables.joins import Joins
 from rumorray.corpus.tables.mapper import Mapper
+from rumorray.corpus.tables.nesting import STORED
 from rumorray.corpus.tables.reader import Input, TableReader
 from rumorray.corpus.tables.recipe import Recipe, Role, shipped
 from rumorray.corpus.writer import write_corpus
@@ -50,7 +51,7 @@ def convert(
         assembly = Assembly(Path(scratch), findings)
         joins = Joins(assembly.files, findings)
         for shard in onto.shards if onto else ():
-            assembly.add_cascades(shard.read(), "the corpus")
+            assembly.add_cascades(shard.read(), STORED)
 
         whole, synthetic = _whole_cascades(source, files, findings)
         recipe = source.own_recipe() or (None if source.posts else _layout_of(files))
