@@ -81,9 +81,9 @@ def test_a_mistake_gets_one_message_status_2_and_no_run(cli, jsonl, tmp_path, li
 
 
 def test_users_text_cannot_command_the_terminal(cli, jsonl, svm_run):
-    odd = "[red]:smile:\x1b[2J\x9b"
+    odd = "[red]:smile:\x1b[2j\x9b"
     data = jsonl([{"id": odd, "text": "x", "label": odd}])
-    assert "[red]:smile:\\u001b[2J\\u009b" in cli("data", "info", data)[1]
+    assert "[red]:smile:\\u001b[2j\\u009b" in cli("data", "info", data)[1]
     printed = cli("predict", svm_run.folder, data)[1]
     assert printed.strip().isprintable()
     assert json.loads(printed)["id"] == odd

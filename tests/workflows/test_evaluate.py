@@ -30,10 +30,10 @@ def test_other_cascades_under_the_same_ids_are_not_left_out(svm_run, records):
 
 
 def test_unlabelled_cascades_are_counted_and_unknown_labels_refused(svm_run):
-    records = [{"text": "a", "label": "fake"}, {"text": "b"}]
-    with pytest.raises(UserError, match="'fake' is none of the classes"):
+    records = [{"text": "a", "label": "hoax"}, {"text": "b"}]
+    with pytest.raises(UserError, match="'hoax' is none of the classes"):
         rumorray.evaluate(svm_run, records)
-    figures = rumorray.evaluate(svm_run, records, labels={"fake": "rumor"})
+    figures = rumorray.evaluate(svm_run, records, labels={"hoax": "rumor"})
     assert (figures["cascades"], figures["corpus"]["unlabelled"]) == (1, 1)
 
 

@@ -1,5 +1,6 @@
 """A claim that has been checked."""
 
+import unicodedata
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -30,7 +31,7 @@ class Claim:
     def of(cls, text: str, verdict: str, denial: str | None = None, url: str | None = None) -> Self:
         """Its id follows from its text, so that it is the same claim whenever it is added."""
         limits.TEXT.check(max(len(text), len(denial or "")), "The claim or its denial")
-        text = storable(text.strip())
+        text = unicodedata.normalize("NFC", storable(text.strip()))
         if len(set(Wording.of(text).terms)) < FEWEST_TERMS:
             raise UserError(f"The claim {quoted(text)} is too short to be told from other posts.")
         if not (known := verdict_named(verdict)):
