@@ -89,8 +89,9 @@ def _repeats(
         near.append(np.isin(groups[test], groups[train]))
         same += int(np.isin(twins[test], twins[train]).sum())
     labels, repeated = corpus.labels[np.concatenate(rows)], np.concatenate(near)
+    kind = f"{splits[0].kind} split" + f"'s {len(splits)} folds" * (len(splits) > 1)
     message = (
-        f"Under the {splits[0].kind} split, {repeated.sum():,} of {len(labels):,} test cascades "
+        f"Under the {kind}, {repeated.sum():,} of {len(labels):,} test cascades "
         f"({repeated.mean():.0%}) have a near-duplicate in training or validation, "
         f"{same:,} of them word for word"
     )
