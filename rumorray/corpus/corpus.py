@@ -170,9 +170,8 @@ class Corpus:
         """Counts of what was read, repaired and rejected."""
         reading = self.manifest.reading
         labels = self.counts("label")
-        sizes = [repost_counts(shard.read(["reposts.kind"])).sum() for shard in self.shards]
         return self.identity() | {
-            "reposts": int(sum(sizes)),
+            "reposts": int(self.repost_counts().sum()),
             "labels": dict(labels.most_common()),
             "unlabelled": len(self) - labels.total(),
             **{f"{name}s": dict(self.counts(name).most_common()) for name in _GROUPINGS},
@@ -186,6 +185,11 @@ class Corpus:
     def counts(self, name: str) -> Counter[str]:
         """How many cascades have each value of a column."""
         return Counter(self.read([name])[name].drop_null().to_pylist())
+
+    def repost_counts(self) -> Ints:
+        """How many reposts each cascade has, found from their smallest field."""
+        counts = [repost_counts(shard.read(["reposts.kind"])) for shard in self.shards]
+        return np.concatenate([np.zeros(0, np.int64), *counts])
 
     def _by_shard(self, values: np.ndarray) -> Iterator[tuple[Shard, np.ndarray]]:
         bounds = offsets_of(np.array([len(shard.rows) for shard in self.shards]))

@@ -79,6 +79,11 @@ def with_columns(table: pa.Table, **columns: pa.Array) -> pa.Table:
     return table
 
 
+def author_names(authors: pa.StructArray) -> pa.StringArray:
+    """What each author is known by: the id, or else the name."""
+    return pc.coalesce(pc.struct_field(authors, "id"), pc.struct_field(authors, "name"))
+
+
 def milliseconds(times: pa.Array) -> np.ndarray:
     """Times as floats since 1970, with NaN for a missing one."""
     values: np.ndarray = times.cast(pa.int64()).cast(pa.float64(), safe=False).to_numpy(False)

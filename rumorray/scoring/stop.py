@@ -1,5 +1,6 @@
 """The stop rule: when a trace is confident enough to decide, and what to do with a cascade now."""
 
+from collections.abc import Callable
 from typing import Literal, Self
 
 import numpy as np
@@ -15,9 +16,8 @@ Triage = Literal["warn", "track", "uncertain"]
 
 UNDECIDED = -1
 _CANDIDATES = 200
-_BEYOND_SHARE = (
-    1.5  # a threshold's log odds are at least this many times those of its class's share
-)
+# A threshold's log odds are at least this many times those of its class's share.
+_BEYOND_SHARE = 1.5
 
 
 class StopRule(BaseModel):
@@ -65,6 +65,20 @@ def _candidates(settings: StopSettings) -> Floats:
     return np.asarray(spaced.clip(settings.lowest, settings.highest))
 
 
+def _stopping(traces: Traces, confidence: Floats) -> Callable[[float], tuple[Ints, Floats]]:
+    """For any threshold: where each trace first passes it, and the share that is read by then."""
+    best_so_far = np.maximum.accumulate(confidence * traces.decidable, axis=1)
+    share_read = traces.read / np.maximum(traces.reposts, 1)[:, None]
+    rows = np.arange(len(confidence))
+
+    def stops(threshold: float) -> tuple[Ints, Floats]:
+        passed = best_so_far >= threshold
+        point = np.where(passed[:, -1], passed.argmax(axis=1), UNDECIDED)
+        return point, np.where(passed[:, -1], share_read[rows, point], 1)
+
+    return stops
+
+
 def _cheapest(traces: Traces, probabilities: Floats, _: Ints, settings: StopSettings) -> Floats:
     """The one threshold at which expected errors and the cost of waiting add up to least.
 
@@ -72,13 +86,10 @@ def _cheapest(traces: Traces, probabilities: Floats, _: Ints, settings: StopSett
     those that the calibrated probabilities expect, which are far less noisy than a count of them.
     """
     confidence, rows = probabilities.max(axis=2), np.arange(len(probabilities))
-    best_so_far = np.maximum.accumulate(confidence * traces.decidable, axis=1)
-    share_read = traces.read / np.maximum(traces.reposts, 1)[:, None]
+    stops = _stopping(traces, confidence)
 
     def cost(candidate: float) -> float:
-        passed = best_so_far >= candidate
-        point = np.where(passed[:, -1], passed.argmax(axis=1), UNDECIDED)
-        lateness = np.where(passed[:, -1], share_read[rows, point], 1)
+        point, lateness = stops(candidate)
         return float(np.mean(1 - confidence[rows, point] + settings.cost * lateness))
 
     return np.full(probabilities.shape[2], min(_candidates(settings), key=cost))
@@ -92,13 +103,10 @@ def _early_enough(
     Stricter thresholds make fewer mistakes, and a few hundred cascades measure earliness far more
     surely than they measure a rate of mistakes. A lone post is early if it is decided at all.
     """
-    rows = np.arange(len(labels))
-    best_so_far = np.maximum.accumulate(probabilities[rows, :, labels] * traces.decidable, axis=1)
-    share_read = traces.read / np.maximum(traces.reposts, 1)[:, None]
+    stops = _stopping(traces, probabilities[np.arange(len(labels)), :, labels])
     thresholds = np.full(probabilities.shape[2], settings.lowest)
     for candidate in _candidates(settings)[1:]:
-        passed = best_so_far >= candidate
-        lateness = np.where(passed[:, -1], share_read[rows, passed.argmax(axis=1)], 1)
+        _, lateness = stops(candidate)
         early_rates = np.bincount(labels, lateness) / np.bincount(labels)
         thresholds[early_rates <= settings.early_rate] = candidate
     return thresholds

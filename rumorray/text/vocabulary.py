@@ -1,6 +1,6 @@
 """The words that a model knows, and the TF-IDF filter that drops a post's weakest ones."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -86,9 +86,7 @@ class Vocabulary:
         return pa.Array.from_buffers(pa.binary(), len(words), [None, *buffers]).take(coded.indices)
 
     def knows(self, posts: Iterable[list[str]]) -> Bools:
-        """Whether each post has a word proper that is in the vocabulary."""
-        known = [any(word in self.ids and is_word(word) for word in post) for post in posts]
-        return np.array(known, bool)
+        return hold_known_word(posts, self.ids)
 
     def save(self, path: Path) -> None:
         table = pa.table({"word": pa.array(self.words, pa.string()), "idf": self.idf})
@@ -109,6 +107,11 @@ class Vocabulary:
         distinct = np.array([ids.get(word, -1) for word in coded.dictionary.to_pylist()], np.int64)
         found: Ints = distinct[coded.indices.to_numpy()]
         return found
+
+
+def hold_known_word(posts: Iterable[list[str]], known: Container[str]) -> Bools:
+    """Whether each post has a word proper that is among the known ones."""
+    return np.array([any(word in known and is_word(word) for word in post) for post in posts], bool)
 
 
 def unpack(encoded: pa.BinaryArray) -> tuple[Ints, Ints]:

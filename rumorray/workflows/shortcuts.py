@@ -17,7 +17,7 @@ from scipy.sparse import csr_array
 from scipy.stats import fisher_exact
 
 from rumorray.corpus.corpus import Corpus
-from rumorray.corpus.schema import column, milliseconds, posted, repost_counts
+from rumorray.corpus.schema import author_names, column, milliseconds, posted
 from rumorray.ragged import Bools, Floats, Ints, codes_of, offsets_of, owners_of, sizes_of
 from rumorray.text.segment import segment_all
 
@@ -51,7 +51,7 @@ class Check:
 def shortcuts(corpus: Corpus, names: list[str], groups: Ints, thorough: bool) -> Iterator[Check]:
     """Only if `thorough` are the reposts' own fields looked at."""
     sources = corpus.read(["id", "text", "time", "date", "topic", "event", "images", "author"])
-    sizes = np.concatenate([repost_counts(shard.read(["reposts.kind"])) for shard in corpus.shards])
+    sizes = corpus.repost_counts()
     folds = np.random.default_rng(0).integers(_FOLDS, size=groups.max() + 1)[groups]
     trial = _Trial(corpus.labels, names, folds)
     for check, trait, values in (
@@ -123,8 +123,7 @@ def _id_ranks(ids: list[str]) -> Floats:
 
 
 def _authors(trial: _Trial, sources: pa.Table) -> Iterator[Check]:
-    name, shown = column(sources, "author").flatten()[:2]
-    authors = codes_of(pc.coalesce(name, shown))
+    authors = codes_of(author_names(column(sources, "author")))
     known = authors >= 0
 
     def guess(target: Bools, learnt: Bools) -> Bools:

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from rumorray.corpus.schema import author_names
 from rumorray.features.profile import profile_features
 from rumorray.models.anytime.linear import Lesson
 from rumorray.ragged import Bools, Floats, Ints
@@ -19,7 +19,7 @@ class AuthorReader:
 
     @classmethod
     def fit(cls, authors: pa.StructArray, lesson: Lesson) -> tuple["AuthorReader", Floats]:
-        names = _names(authors).drop_null().unique().to_pylist()
+        names = author_names(authors).drop_null().unique().to_pylist()
         rows = cls(names, np.zeros(0))._rows(authors)
 
         def count(chosen: Bools) -> "AuthorReader":
@@ -40,9 +40,5 @@ class AuthorReader:
 
     def _rows(self, authors: pa.StructArray) -> Ints:
         return np.array(
-            [self._row_of.get(name, len(self.names)) for name in _names(authors).to_pylist()]
+            [self._row_of.get(name, len(self.names)) for name in author_names(authors).to_pylist()]
         )
-
-
-def _names(authors: pa.StructArray) -> pa.StringArray:
-    return pc.coalesce(pc.struct_field(authors, "id"), pc.struct_field(authors, "name"))

@@ -126,9 +126,7 @@ class Anytime(Detector[AnytimeSettings, State]):
 
     def _sample(self, train: Corpus, backend: Backend) -> Corpus:
         """Training happens in one process, so it is bounded. Rare classes are thinned last."""
-        sizes = np.concatenate(
-            [repost_counts(shard.read(["reposts.kind"])) for shard in train.shards]
-        )
+        sizes = train.repost_counts()
         order = np.random.default_rng(self.seed).permutation(len(train))
         turns = occurrences(train.labels[order])
         order, turns = (values[np.argsort(turns, kind="stable")] for values in (order, turns))

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from rumorray.models.anytime.linear import Bag, Lesson, at_unit_length, inverse_frequency
 from rumorray.ragged import Bools, Floats, Ints, offsets_of
-from rumorray.text.segment import is_word
+from rumorray.text.vocabulary import hold_known_word
 
 MOST_WORDS = 1000  # of one source
 
@@ -94,8 +94,7 @@ class SourceReader:
         return _or_missing({"text": np.hstack(margins), "likeness": self._likeness(units)}, posts)
 
     def knows(self, posts: list[list[str]]) -> Bools:
-        known = (any(word in self._ids and is_word(word) for word in words) for words in posts)
-        return np.fromiter(known, bool)
+        return hold_known_word(posts, self._ids)
 
     def similar(self, words: list[str]) -> list[tuple[int, float]]:
         """The rows of the memory that are most like a post, with their cosines."""
