@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from rumorray.runs.folder import load
     from rumorray.scoring.known.store import Claims
     from rumorray.workflows.audit import audit
+    from rumorray.workflows.augment import augment
     from rumorray.workflows.compare import compare
     from rumorray.workflows.demo import demo
     from rumorray.workflows.evaluate import evaluate
@@ -25,6 +26,7 @@ __all__ = [
     "Claims",
     "UserError",
     "audit",
+    "augment",
     "compare",
     "demo",
     "evaluate",
@@ -43,6 +45,7 @@ __all__ = [
 _HOMES = {
     "Claims": "scoring.known.store",
     "audit": "workflows.audit",
+    "augment": "workflows.augment",
     "compare": "workflows.compare",
     "demo": "workflows.demo",
     "evaluate": "workflows.evaluate",

@@ -3,13 +3,16 @@
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from rumorray.errors import UserError
+
+# Absolute, so that it names the same file on a worker and in a run's config.
+File = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 
 
 class Settings(BaseModel):
@@ -24,19 +27,24 @@ class Settings(BaseModel):
         """The defaults under each layer in turn. Keys may be nested or dotted."""
         nested = cls().model_dump()
         known = [name for name, _ in _dotted(nested)]
-        for layer in layers:
-            for name, value in _dotted(layer):
-                if name not in known:
-                    raise UserError(_unknown(name, known))
-                *groups, leaf = name.split(".")
-                group = nested
-                for part in groups:
-                    group = group[part]
-                group[leaf] = value
+        given = {name: value for layer in layers for name, value in _dotted(layer)}
+        for name, value in (cls.implied(given) | given).items():
+            if name not in known:
+                raise UserError(_unknown(name, known))
+            *groups, leaf = name.split(".")
+            group = nested
+            for part in groups:
+                group = group[part]
+            group[leaf] = value
         try:
             return cls.model_validate(nested)
         except ValidationError as error:
             raise UserError(f"Bad setting: {describe_error(error.errors()[0])}.") from None
+
+    @classmethod
+    def implied(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Defaults that follow from what is given, such as a preset's. Keys are dotted."""
+        return {}
 
     def describe(self) -> Iterator[tuple[str, Any, str]]:
         """The dotted name, value and meaning of every setting."""
@@ -47,6 +55,19 @@ class Settings(BaseModel):
                     yield f"{name}.{inner}", value, meaning
             else:
                 yield name, values[name], " ".join((field.description or "").split())
+
+
+def default(parent: type[Settings], name: str, value: Any) -> Any:
+    """An inherited setting with another default, and the same meaning and limits."""
+    inherited = parent.model_fields[name]
+    field: Any = Field(value, description=inherited.description)
+    field.metadata = list(inherited.metadata)
+    return field
+
+
+def as_several(given: Any) -> Any:
+    """Lets one value stand for a list of one."""
+    return given if isinstance(given, list | tuple) else [given]
 
 
 def read_settings(path: Path) -> dict[str, Any]:

@@ -56,6 +56,37 @@ def anytime_run(corpus, tmp_path_factory):
     return rumorray.train("anytime", corpus, out, local=True)
 
 
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    """A tiny BERT with random weights, which still tells one word from another."""
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizerFast
+
+    words = "[PAD] [UNK] [CLS] [SEP] [MASK] official confirmed shocking leaked parody joking"
+    vocabulary = {word: at for at, word in enumerate([*words.split(), *"通发震扩段搞"])}
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
+    folder = tmp_path_factory.mktemp("bert")
+    torch.manual_seed(0)
+    config = BertConfig(vocab_size=len(vocabulary), num_hidden_layers=2, **sizes)
+    BertModel(config).save_pretrained(folder)
+    BertTokenizerFast(vocab=vocabulary).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def moods(tmp_path_factory):
+    """A table of posts labelled by sentiment."""
+    phrases = {"happy": "今天真开心", "sad": "心里很难过", "angry": "太气人了", "neutral": "出门了"}
+    rows = [
+        f"{phrase * (1 + at % 5)} {at},{mood}"
+        for at in range(12)
+        for mood, phrase in phrases.items()
+    ]
+    path = tmp_path_factory.mktemp("moods") / "moods.csv"
+    path.write_text("\n".join(["text,label", *rows]), "utf-8")
+    return path
+
+
 @pytest.fixture
 def jsonl(tmp_path):
     """Writes records, or lines given as strings, to a file."""

@@ -1,20 +1,28 @@
 """Training tasks for the tests of the loop and of Ray."""
 
-from rumorray.corpus.labels import Classes
-from rumorray.corpus.splits import split_corpus
+import numpy as np
+
 from rumorray.engine.local import LocalBackend
 from rumorray.engine.monitor import Monitor
-from rumorray.models.idmo.detector import IdmoSa
+from rumorray.workflows.plan import Options, Plan
 from tests.sizes import SMALL
 
 NO_DROPOUT = {"dropout": 0, "source_dropout": 0}
 
 
+def task_of(model, data, **settings):
+    plan = Plan.make(model, data, Options(split="random", settings=settings, progress=False))
+    return plan.detector.prepare(plan.split.train, plan.split.validation, LocalBackend())
+
+
 def idmo_task(corpus, **settings):
-    classes = Classes.fit(corpus, {}, None)
-    split = split_corpus(classes.apply(corpus), "random", 0, classes.names)
-    detector = IdmoSa(IdmoSa.settings_type.resolve(SMALL, settings), 2, 0)
-    return detector.task(detector.prepare(split.train, split.validation, LocalBackend()))
+    return task_of("idmo-sa", corpus, **SMALL | settings)
+
+
+def series(epochs):
+    """Every loss and λ of a training, in one array."""
+    steps = [np.array([*epoch.losses.values(), *epoch.weights.values()]) for epoch in epochs]
+    return np.append(np.hstack(steps), [epoch.validation_loss for epoch in epochs])
 
 
 def train_locally(task, gpu=False):

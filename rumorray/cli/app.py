@@ -15,6 +15,7 @@ import rumorray
 from rumorray.cli import claims as claims_commands
 from rumorray.cli import data as data_commands
 from rumorray.cli import display, options
+from rumorray.cli.augment import augment
 from rumorray.cli.reading import Reading, reads_data, source
 from rumorray.errors import UserError
 
@@ -228,6 +229,9 @@ def compare(
             local=local,
         )
     (display.show_json if json else display.show_comparison)(results | {"folder": str(out)})
+
+
+app.command()(augment)
 
 
 @app.command()

@@ -108,7 +108,7 @@ def _show_figures(figures: Result, about: Result) -> None:
     if figures["rare"]:
         say()
         table(STREAM_HEADER, stream_rows(figures))
-    for line in about.get("budget", ()):
+    for line in (*about.get("remarks", ()), *about.get("budget", ())):
         say(line)
     if not about["calibrated"]:
         say("The run is uncalibrated: validation had too few cascades of some class.")

@@ -1,7 +1,7 @@
 """A corpus: cascades in Parquet shards, and any selection of them."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -59,6 +59,10 @@ class Shard:
         """Every row of the file. `reposts.text` reads that field of the reposts alone."""
         paths = columns and [name.replace("reposts.", "reposts.list.element.") for name in columns]
         return read_table(self.path, paths)
+
+
+def checksum_of(shards: Iterable[Shard]) -> str:
+    return digest(*(digest(shard.checksum, shard.rows.tobytes()) for shard in shards))
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +123,7 @@ class Corpus:
     @property
     def checksum(self) -> str:
         """A hash of the chosen cascades' content: equal for a folder and for its archive."""
-        return digest(*(digest(shard.checksum, shard.rows.tobytes()) for shard in self.shards))
+        return checksum_of(self.shards)
 
     def read(self, columns: Sequence[str] | None = None) -> pa.Table:
         """Columns of every chosen cascade at once. Reposts are better read shard by shard."""

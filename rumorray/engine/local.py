@@ -61,7 +61,7 @@ class _OnlyWorker:
         self.monitor.tell(event)
 
     def keep_checkpoint(self, folder: Path) -> None:
-        shutil.copytree(folder, self.checkpoint, dirs_exist_ok=True)
+        shutil.copytree(folder, self.checkpoint, copy_function=shutil.move, dirs_exist_ok=True)
 
     def last_checkpoint(self) -> AbstractContextManager[Path | None]:
         return nullcontext()

@@ -67,7 +67,7 @@ class Monitor:
         weights = " ".join(f"{fmean(values):.2f}" for values in event.weights.values())
         self._console.print(
             f"Epoch {event.number}: validation loss {event.validation_loss:.4f}, "
-            f"λ {weights}, {event.seconds:.1f} s"
+            f"{f'λ {weights}, ' if len(event.weights) > 1 else ''}{event.seconds:.1f} s"
         )
         if self._logs:
             self._log(event, self._logs)

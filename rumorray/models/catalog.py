@@ -20,6 +20,11 @@ _BUILT_IN = {
     "anytime": "rumorray.models.anytime.detector:Anytime",
     "idmo-sa": "rumorray.models.idmo.detector:IdmoSa",
     "idmo": "rumorray.models.idmo.detector:Idmo",
+    "ceda-mtl": "rumorray.models.mtl.detector:CedaMtl",
+    "bert": "rumorray.models.baselines.bert:Bert",
+    "dc-cnn": "rumorray.models.baselines.cnns:DcCnn",
+    "dpcnn": "rumorray.models.baselines.cnns:Dpcnn",
+    "text-cnn": "rumorray.models.baselines.cnns:TextCnn",
     "svm": "rumorray.models.baselines.svm:Svm",
 }
 

@@ -1,9 +1,9 @@
 """The contract that every detector fulfils."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
+from typing import Any, ClassVar, Generic, Literal, Self, SupportsFloat, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -63,6 +63,11 @@ State = TypeVar("State")
 Explanation = dict[str, Any]
 
 
+def weighed_words(words: Iterable[str], weights: Iterable[SupportsFloat]) -> Explanation:
+    pairs = zip(words, weights, strict=True)
+    return {"words": [{"word": word, "weight": float(weight)} for word, weight in pairs]}
+
+
 class Detector(ABC, Generic[Config, State]):
     """A model that reads a cascade post by post, and gives class logits at any point.
 
@@ -77,6 +82,16 @@ class Detector(ABC, Generic[Config, State]):
         self.settings = settings
         self.classes = classes
         self.seed = seed
+        self.remarks: list[str] = []
+
+    @property
+    def reads_reposts(self) -> bool:
+        return any(name.startswith("reposts") for name in self.needs)
+
+    def remark(self, text: str, backend: Backend) -> None:
+        """Tell the user how this training goes, now and in the run's metrics and report."""
+        self.remarks.append(text)
+        backend.announce(text.removesuffix("."))
 
     def prepare(self, train: Corpus, validation: Corpus, backend: Backend) -> object:
         """Do the part of `fit` that is cached, if there is one."""

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from pydantic import Field, model_validator
 from safetensors.numpy import load_file, save_file
 
-from rumorray.corpus.corpus import Corpus, Shard
+from rumorray.corpus.corpus import Corpus, Shard, checksum_of
 from rumorray.corpus.schema import column
 from rumorray.errors import UserError
 from rumorray.models.backend import Backend, Derivation
@@ -27,8 +27,8 @@ from rumorray.text.vectors import Vectors, VectorSettings, learn_vectors, read_v
 from rumorray.text.vocabulary import Vocabulary, WordCounts
 
 
-class TextSettings(Settings):
-    """How text becomes word ids."""
+class WordSettings(Settings):
+    """Which words are known, and where their vectors come from."""
 
     segmenter: Segmenter = "rjieba"
     """`rjieba`, or the slower `jieba` that it was ported from."""
@@ -36,10 +36,6 @@ class TextSettings(Settings):
     """A word must stand in this many training posts to be known."""
     max_vocabulary: int = Field(200_000, ge=1)
     """The most words known."""
-    max_words: int = Field(128, ge=1)
-    """Known words read from each post."""
-    min_tfidf: float = Field(0.02, ge=0)
-    """A word whose TF × IDF in a post is lower is dropped from that post."""
     vectors: VectorSettings = VectorSettings()
 
     @model_validator(mode="after")
@@ -49,14 +45,42 @@ class TextSettings(Settings):
             raise ValueError(f"vectors.{min(learning)} is for learning vectors, not for a file")
         return self
 
+    def check(self) -> None:
+        if (file := self.vectors.file) and not file.is_file():
+            raise UserError(f"The setting text.vectors.file names {file}, which is not a file.")
+
+
+class TextSettings(WordSettings):
+    """How text becomes word ids."""
+
+    max_words: int = Field(128, ge=1)
+    """Known words read from each post."""
+    min_tfidf: float = Field(0.02, ge=0)
+    """A word whose TF × IDF in a post is lower is dropped from that post."""
+
 
 @dataclass(frozen=True)
-class Encoder:
-    """Turns raw posts into word ids, and holds each id's vector."""
+class Lexicon:
+    """The known words, and the vector of each."""
 
-    settings: TextSettings
     vocabulary: Vocabulary
     vectors: Vectors
+
+    def save(self, folder: Path) -> None:
+        self.vocabulary.save(folder / "vocabulary.parquet")
+        save_file({"vectors": self.vectors}, folder / "vectors.safetensors")
+
+    @staticmethod
+    def read(folder: Path) -> "Lexicon":
+        vocabulary = Vocabulary.load(folder / "vocabulary.parquet")
+        return Lexicon(vocabulary, load_file(folder / "vectors.safetensors")["vectors"])
+
+
+@dataclass(frozen=True)
+class Encoder(Lexicon):
+    """Turns raw posts into word ids."""
+
+    settings: TextSettings
 
     def segment(self, texts: pa.Array, repost: bool = False) -> pa.Array:
         return segment_all(texts, self.settings.segmenter, repost)
@@ -64,14 +88,9 @@ class Encoder:
     def encode(self, texts: pa.Array, repost: bool = False) -> pa.BinaryArray:
         return _encode(self.vocabulary, self.settings, self.segment(texts, repost))
 
-    def save(self, folder: Path) -> None:
-        self.vocabulary.save(folder / "vocabulary.parquet")
-        save_file({"vectors": self.vectors}, folder / "vectors.safetensors")
-
     @classmethod
     def load(cls, folder: Path, settings: TextSettings) -> Self:
-        vocabulary = Vocabulary.load(folder / "vocabulary.parquet")
-        return cls(settings, vocabulary, load_file(folder / "vectors.safetensors")["vectors"])
+        return cls(**vars(Lexicon.read(folder)), settings=settings)
 
 
 @dataclass(frozen=True)
@@ -86,23 +105,37 @@ class Prepared:
 def prepare_text(
     train: Corpus, validation: Corpus, settings: TextSettings, seed: int, backend: Backend
 ) -> Prepared:
-    file = settings.vectors.file
-    vector_file = file_digest(file) if file else ""
     parts = len(train.shards)
     segmented = segment_shards([*train.shards, *validation.shards], settings.segmenter, backend)
-
-    learnt_from = settings.model_dump_json(exclude={"max_words", "min_tfidf"})
-    key = digest(train.checksum, learnt_from, vector_file, str(seed))
-    fit = partial(_fit_encoder, segmented[:parts], settings, seed, backend)
-    encoder = Encoder.load(cached(cache_path("encoders", key), fit), settings)
-
+    lexicon = fit_lexicon(segmented[:parts], settings, seed, backend)
     encoded = Derivation(
         "Encoding",
-        digest(key, settings.model_dump_json()),
+        digest(train.checksum, settings.model_dump_json()),
         ["source", "reposts"],
-        partial(_encode_table, encoder.vocabulary, settings),
+        partial(_encode_table, lexicon.vocabulary, settings),
     ).apply(segmented, backend)
-    return Prepared(encoder, encoded[:parts], encoded[parts:])
+    return Prepared(Encoder(**vars(lexicon), settings=settings), encoded[:parts], encoded[parts:])
+
+
+def fit_lexicon(
+    segmented: Sequence[Shard], settings: WordSettings, seed: int, backend: Backend
+) -> Lexicon:
+    file = settings.vectors.file
+    learnt_from = settings.model_dump_json(include=set(WordSettings.model_fields))
+    key = digest(checksum_of(segmented), learnt_from, file_digest(file) if file else "", str(seed))
+    fit = partial(_fit_lexicon, segmented, settings, seed, backend)
+    return Lexicon.read(cached(cache_path("lexicons", key), fit))
+
+
+def count_words(segmented: Sequence[Shard], backend: Backend) -> WordCounts:
+    return WordCounts.total(backend.map_shards(_count_words, segmented, "Counting words"))
+
+
+def segment_sources(shards: Sequence[Shard], segmenter: Segmenter, backend: Backend) -> list[Shard]:
+    """As `segment_shards`, without the reposts."""
+    transform = partial(_segment_table, segmenter)
+    derivation = Derivation("Segmenting", f"{segmenter} sources", ["text"], transform)
+    return derivation.apply(shards, backend)
 
 
 def segment_shards(shards: Sequence[Shard], segmenter: Segmenter, backend: Backend) -> list[Shard]:
@@ -113,9 +146,11 @@ def segment_shards(shards: Sequence[Shard], segmenter: Segmenter, backend: Backe
 
 
 def _segment_table(segmenter: Segmenter, cascades: pa.Table) -> pa.Table:
+    source = segment_all(column(cascades, "text"), segmenter)
+    if "reposts" not in cascades.column_names:
+        return pa.table({"source": source})
     reposts = column(cascades, "reposts")
     words = segment_all(reposts.flatten().field("text"), segmenter, repost=True)
-    source = segment_all(column(cascades, "text"), segmenter)
     return pa.table({"source": source, "reposts": nest(words, sizes_of(reposts))})
 
 
@@ -130,10 +165,10 @@ def _encode(vocabulary: Vocabulary, settings: TextSettings, posts: pa.Array) -> 
     return vocabulary.encode(posts, settings.max_words, settings.min_tfidf)
 
 
-def _fit_encoder(
-    shards: list[Shard], settings: TextSettings, seed: int, backend: Backend, folder: Path
+def _fit_lexicon(
+    shards: Sequence[Shard], settings: WordSettings, seed: int, backend: Backend, folder: Path
 ) -> None:
-    counts = WordCounts.total(backend.map_shards(_count_words, shards, "Counting words"))
+    counts = count_words(shards, backend)
     vocabulary = Vocabulary.fit(counts, settings.min_count, settings.max_vocabulary)
     if not vocabulary.words:
         raise UserError(
@@ -149,19 +184,20 @@ def _fit_encoder(
         _write_sample(shards, settings.vectors.max_posts, seed, sample)
         vectors = learn_vectors(vocabulary.words, sample, settings.vectors, seed)
         sample.unlink()
-    Encoder(settings, vocabulary, vectors).save(folder)
+    Lexicon(vocabulary, vectors).save(folder)
 
 
 def _posts(shard: Shard) -> pa.Array:
     table = shard.read()
-    return pa.concat_arrays([column(table, "source"), column(table, "reposts").flatten()])
+    reposts = [column(table, "reposts").flatten()] if "reposts" in table.column_names else []
+    return pa.concat_arrays([column(table, "source"), *reposts])
 
 
 def _count_words(shard: Shard) -> WordCounts:
     return WordCounts.of(_posts(shard))
 
 
-def _write_sample(shards: list[Shard], max_posts: int, seed: int, path: Path) -> None:
+def _write_sample(shards: Sequence[Shard], max_posts: int, seed: int, path: Path) -> None:
     """Shuffled posts of several words, one a line: each shard's share, and none of them twice."""
     rng, parts = np.random.default_rng(seed), []
     for shard in shards:

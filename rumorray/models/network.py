@@ -4,11 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from pathlib import Path
+from typing import Any, Generic, Literal, NamedTuple, Self, TypeVar
 
 import pyarrow as pa
 import torch
 from pydantic import Field
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from rumorray.corpus.corpus import Shard
@@ -17,6 +19,7 @@ from rumorray.models.contract import DetectorSettings
 from rumorray.ragged import Ints
 
 Weights = dict[str, Tensor]
+Schedule = Literal["constant", "linear"]
 
 
 class NetworkSettings(DetectorSettings):
@@ -32,6 +35,8 @@ class NetworkSettings(DetectorSettings):
     """Posts in a step. Training reads no more than this of one cascade."""
     learning_rate: float = Field(2e-3, gt=0)
     """Adam's step size."""
+    schedule: Schedule = "constant"
+    """`linear` raises the step size over the first tenth of the epochs, then lowers it to zero."""
     l2: float = Field(6e-5, ge=0)
     """Weight decay."""
     max_gradient_norm: float = Field(1.0, gt=0)
@@ -40,6 +45,10 @@ class NetworkSettings(DetectorSettings):
     """What is validated and kept is a running mean of epochs, with this share for the past."""
     strategy: Literal["ddp", "zero1", "zero2", "zero3"] = "ddp"
     """Plain data-parallel, or a stage of DeepSpeed ZeRO."""
+    precision: Literal["fp32", "bf16"] = "fp32"
+    """`bf16` is mixed precision. It pays in a large network, where the chip has bfloat16."""
+    accumulation: int = Field(1, ge=1)
+    """Each worker takes its part of a step in this many passes: the same step, in less memory."""
 
     def check(self, local: bool, gpu: bool) -> None:
         if self.strategy != "ddp" and local:
@@ -78,7 +87,7 @@ class Objectives(NamedTuple):
 class Network(nn.Module, ABC):
     """A module that knows its objectives, and nothing of optimisers or workers."""
 
-    objective_names: ClassVar[tuple[str, ...]]
+    objective_names: tuple[str, ...]
 
     @abstractmethod
     def forward(self, batch: Any, weights: Tensor) -> Objectives:
@@ -87,6 +96,51 @@ class Network(nn.Module, ABC):
     @abstractmethod
     def validation_loss(self, batch: Any) -> Tensor:
         """The loss [cascades] by which epochs are compared."""
+
+
+class Classifier(Network):
+    """A network whose one objective is the cross-entropy of its logits."""
+
+    objective_names: tuple[str, ...] = ("accuracy",)
+
+    @abstractmethod
+    def logits(self, batch: Any) -> Tensor:
+        """[cascades, classes]."""
+
+    def forward(self, batch: Any, weights: Tensor) -> Objectives:
+        logits = self.logits(batch)
+        return Objectives(self.loss(logits, batch.labels)[:, None], logits)
+
+    def validation_loss(self, batch: Any) -> Tensor:
+        return self.loss(self.logits(batch), batch.labels)
+
+    @staticmethod
+    def loss(logits: Tensor, labels: Tensor) -> Tensor:
+        # Smoothed, or a few confident errors would end training while accuracy still rises.
+        return nn.functional.cross_entropy(logits, labels, reduction="none", label_smoothing=0.1)
+
+
+Module = TypeVar("Module", bound=Network)
+
+
+class Trained(ABC, Generic[Module]):
+    """The part of a detector that holds a network."""
+
+    network: Module
+
+    @abstractmethod
+    def builder(self) -> Callable[[], Module]:
+        """What makes the untrained network. It is sent to the workers."""
+
+    def adopt(self, weights: Weights) -> None:
+        self.network = self.builder()().eval()
+        self.network.load_state_dict(weights)
+
+    def save_weights(self, folder: Path) -> None:
+        save_file(self.network.state_dict(), folder / "network.safetensors")
+
+    def load_weights(self, folder: Path) -> None:
+        self.adopt(load_file(folder / "network.safetensors"))
 
 
 @dataclass(frozen=True)
@@ -105,3 +159,5 @@ class NetworkTask:
     """λ, the weight of each objective, or None to solve for it at every step."""
     bounds: tuple[float, ...] = (0.0,)
     """The least weight that the solver may give each objective."""
+    lengths: Callable[[pa.Table], Ints] | None = None
+    """Each row's length, for a network that pads: rows of like length then share a batch."""

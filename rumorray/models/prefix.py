@@ -27,7 +27,7 @@ class PrefixDetector(Detector[Config, pa.Table]):
         before = pa.concat_tables(states).combine_chunks()
         counts = np.array([len(cascade_cuts) for cascade_cuts in cuts])
         cascade = owners_of(counts)
-        if not any(name.startswith("reposts") for name in self.needs):
+        if not self.reads_reposts:
             return np.split(self.score(before)[cascade], offsets_of(counts)[1:-1]), list(states)
 
         seen = np.zeros(len(before), np.int64)

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from rumorray.corpus.prefixes import checkpoints, prefixes, reposts_within
+from rumorray.corpus.prefixes import checkpoints, reposts_within
 from rumorray.corpus.schema import column
 from rumorray.metrics.curves import HOURS, REPOSTS, THRESHOLDS, UNTIMED, Curves
 from rumorray.models.contract import Detector
 from rumorray.scoring.calibration import Calibration, probabilities
 from rumorray.scoring.stop import StopRule
-from rumorray.scoring.trace import Traces, logits_at
+from rumorray.scoring.trace import Traces
 
 
 def trace_curves(
@@ -28,7 +28,7 @@ def trace_curves(
     stops = np.stack([rule.decide(traces, calibrated) for rule in rules], axis=1)
 
     cuts = np.stack([reposts_within(cascades, 60 * hours) for hours in HOURS], axis=1)
-    logits = logits_at(detector, prefixes(cascades, cuts[:, -1]), cuts)
+    logits = traces.at(detector, cascades, rows[:, 0], cuts)
     timed = np.asarray(column(cascades, "time").is_valid())
     timed &= (reposts_within(cascades, np.inf) > 0) | (traces.reposts == 0)
     by_hours = probabilities(calibration, logits, cuts).argmax(axis=2)

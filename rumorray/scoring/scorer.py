@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from rumorray.corpus.corpus import Corpus, Shard
-from rumorray.corpus.prefixes import prefixes, times_at
+from rumorray.corpus.prefixes import times_at
 from rumorray.corpus.record import format_time
 from rumorray.corpus.schema import column, milliseconds
 from rumorray.metrics.curves import Curves
@@ -21,7 +21,7 @@ from rumorray.scoring.budget import claims_of
 from rumorray.scoring.calibration import Calibration, at_share, probabilities
 from rumorray.scoring.curves import trace_curves
 from rumorray.scoring.stop import UNDECIDED, StopRule
-from rumorray.scoring.trace import Traces, logits_at, needed
+from rumorray.scoring.trace import Traces, needed
 
 Prediction = dict[str, Any]
 
@@ -173,7 +173,7 @@ class Scorer:
         if len(rows):
             wanted = verdicts.read[rows, None] + _AFTER_DECISION
             cuts = np.minimum(wanted, verdicts.traces.reposts[rows, None])
-            logits = logits_at(self.detector, prefixes(cascades.take(rows), cuts[:, -1]), cuts)
+            logits = verdicts.traces.at(self.detector, cascades, rows, cuts)
             benign = probabilities(self.calibration, logits, cuts)[..., 0]
             mean = benign.mean(axis=1, where=cuts == wanted, keepdims=True)
             swing[rows] = np.abs(benign - mean).sum(axis=1, where=cuts == wanted)

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from rumorray.corpus.prefixes import checkpoints
+from rumorray.corpus.prefixes import checkpoints, prefixes
 from rumorray.corpus.schema import column, repost_counts
 from rumorray.models.contract import Detector
 from rumorray.ragged import Bools, Floats, Ints, nest, sizes_of
@@ -35,6 +35,14 @@ class Traces:
             np.concatenate([part.reposts for part in parts]),
             np.concatenate([part.known for part in parts]),
         )
+
+    def at(
+        self, detector: Detector[Any, Any], cascades: pa.Table, rows: Ints, cuts: Ints
+    ) -> Floats:
+        """The logits of some of the same cascades at other cuts [rows, cuts]."""
+        if not detector.reads_reposts:
+            return self.logits[rows, :1].repeat(cuts.shape[1], axis=1)
+        return logits_at(detector, prefixes(cascades.take(rows), cuts[:, -1]), cuts)
 
     @property
     def read(self) -> Ints:

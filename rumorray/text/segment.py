@@ -35,6 +35,7 @@ _TOKEN = regex.compile(
     )""",
     regex.VERBOSE | regex.VERSION1,
 )
+_SPACE_BY_CHINESE = regex.compile(r"(?<=[\p{Han}。、]) | (?=[\p{Han}。、])")
 _LONG_PUNCTUATION = regex.compile(r"([?!.。]{2})[?!.。]+")
 
 
@@ -63,6 +64,11 @@ def segment_all(texts: pa.Array, segmenter: Segmenter, repost: bool = False) -> 
     coded = texts.fill_null("").dictionary_encode()
     words = [" ".join(segment(text, segmenter, repost)) for text in coded.dictionary.to_pylist()]
     return pa.array(words, pa.string()).take(coded.indices.to_numpy().astype(np.int64))
+
+
+def join_words(words: list[str]) -> str:
+    """Words as running text: with spaces, except beside Chinese."""
+    return _SPACE_BY_CHINESE.sub("", " ".join(words))
 
 
 def is_word(token: str) -> bool:

@@ -69,7 +69,7 @@ class Vocabulary:
         """
         coded = posts.dictionary_encode()
         words = pc.split_pattern(coded.dictionary, " ")
-        ids = self._look_up(words.flatten())
+        ids = self.look_up(words.flatten())
         post = owners_of(sizes_of(words))[ids >= 0]
         ids = ids[ids >= 0]
         early = np.arange(len(ids)) - np.searchsorted(post, post) < max_words
@@ -101,7 +101,8 @@ class Vocabulary:
     def ids(self) -> dict[str, int]:
         return {word: index for index, word in enumerate(self.words)}
 
-    def _look_up(self, words: pa.Array) -> Ints:
+    def look_up(self, words: pa.Array) -> Ints:
+        """Each word's id, or -1."""
         # Not pc.index_in, which would hash the whole vocabulary again for every lone post.
         coded, ids = words.dictionary_encode(), self.ids
         distinct = np.array([ids.get(word, -1) for word in coded.dictionary.to_pylist()], np.int64)

@@ -14,15 +14,18 @@ from rumorray.ragged import Ints, pack
 
 # Shards are shuffled, and then the cascades of this many at a time, which bounds memory.
 _SHARDS_AT_ONCE = 32
+# Rows are sorted by length within this many batches, so that a batch is another in each epoch.
+_BATCHES_SORTED_TOGETHER = 16
 
 
 @dataclass(frozen=True)
 class Slice:
-    """One rank's part of a batch."""
+    """One rank's part of a batch, or with accumulation one pass over a piece of that part."""
 
     batch: Batch
     cascades: int  # in the whole batch
     counts: bool  # False for a stand-in, on a rank for which the batch had no cascade left
+    last: bool  # of the batch's passes
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class _Window:
     table: pa.Table
     labels: Ints
     posts: Ints
+    lengths: Ints | None
 
 
 class Batches:
@@ -42,23 +46,34 @@ class Batches:
         self._window: _Window | None = None
 
     def epoch(self, number: int) -> Iterator[Slice]:
-        settings = self.task.settings
         rng = np.random.default_rng([self.task.seed, number])
         shard_order = rng.permutation(len(self.shards))
         for start in range(0, len(shard_order), _SHARDS_AT_ONCE):
             window = self._load(sorted(shard_order[start : start + _SHARDS_AT_ONCE]))
-            order = rng.permutation(len(window.labels))
-            for span in pack(window.posts[order], settings.batch_posts, settings.batch_size):
-                yield self._slice(window, order[span])
+            for rows in self._batches(window, rng):
+                yield from self._slices(window, rows)
 
-    def _slice(self, window: _Window, rows: Ints) -> Slice:
-        # Dealt largest first and back and forth, so that ranks have about equally many posts.
-        rows = rows[np.argsort(-window.posts[rows], kind="stable")]
-        turn = np.arange(len(rows)) % (2 * self.ranks)
-        mine = rows[np.minimum(turn, 2 * self.ranks - 1 - turn) == self.rank]
-        taken = mine if len(mine) else rows[-1:]
-        batch = self.task.collate(window.table.take(taken), window.labels[taken])
-        return Slice(batch, len(rows), counts=len(mine) > 0)
+    def _batches(self, window: _Window, rng: np.random.Generator) -> list[Ints]:
+        settings, order = self.task.settings, rng.permutation(len(window.labels))
+        if window.lengths is not None:
+            pools = np.arange(len(order)) // (_BATCHES_SORTED_TOGETHER * settings.batch_size)
+            order = order[np.lexsort((window.lengths[order], pools))]
+        spans = pack(window.posts[order], settings.batch_posts, settings.batch_size)
+        batches = [order[span] for span in spans]
+        if window.lengths is not None:
+            rng.shuffle(batches)
+        return batches
+
+    def _slices(self, window: _Window, rows: Ints) -> Iterator[Slice]:
+        # Dealt largest first and back and forth, so that hands have about equally many posts.
+        passes = self.task.settings.accumulation
+        rows, hands = rows[np.argsort(-window.posts[rows], kind="stable")], passes * self.ranks
+        turn = np.arange(len(rows)) % (2 * hands)
+        for number in range(passes):
+            mine = rows[np.minimum(turn, 2 * hands - 1 - turn) == number * self.ranks + self.rank]
+            taken = mine if len(mine) else rows[-1:]
+            batch = self.task.collate(window.table.take(taken), window.labels[taken])
+            yield Slice(batch, len(rows), counts=len(mine) > 0, last=number == passes - 1)
 
     def _load(self, indexes: list[int]) -> _Window:
         shards = [self.shards[index] for index in indexes]
@@ -69,5 +84,6 @@ class Batches:
                 table = prefixes(table, self.task.settings.batch_posts - 1)
                 posts += repost_counts(table)
             labels = np.concatenate([shard.labels for shard in shards])
-            self._window = _Window(frozenset(shards), table, labels, posts)
+            lengths = self.task.lengths(table) if self.task.lengths else None
+            self._window = _Window(frozenset(shards), table, labels, posts, lengths)
         return self._window

@@ -17,10 +17,11 @@ from rumorray.errors import UserError
 from rumorray.models.network import Network, NetworkTask, Weights
 from rumorray.training.batches import Batches
 from rumorray.training.progress import Epoch, Event, Position
-from rumorray.training.step import WeightedStep
+from rumorray.training.step import WeightedStep, mixed_precision
 from rumorray.training.strategies import choose_strategy
 
 _BEST, _AVERAGE, _HISTORY = "best.safetensors", "average.safetensors", "history.json"
+_WARM_UP = 0.1  # of the training, under the linear schedule
 _EPOCHS = TypeAdapter(list[Epoch])
 
 
@@ -66,7 +67,10 @@ class _Training:
         self.task, self.worker = task, worker
         torch.manual_seed(task.seed)
         self.module = WeightedStep(task.build(), task).to(worker.device)
-        self.strategy = choose_strategy(self.module, task.settings)
+        self.optimizer = torch.optim.Adam(
+            self.module.parameters(), weight_decay=task.settings.l2, fused=True
+        )
+        self.strategy = choose_strategy(self.module, self.optimizer, task.settings)
         # A whole, unwrapped network, which holds the average of the recent epochs' weights.
         self.average: Network = task.build().to(worker.device).eval()
         self.batches = Batches(task.train, task, worker.rank, worker.ranks)
@@ -116,15 +120,27 @@ class _Training:
         self.history = _EPOCHS.validate_json((folder / _HISTORY).read_bytes())
 
     def _steps(self, epoch: int) -> Iterator[tuple[Tensor, Tensor]]:
-        done = 0
+        epochs, done, passes = self.task.settings.epochs, 0, []
         for part in self.batches.epoch(epoch):
+            self._set_rate(
+                (epoch - 1 + (done + part.cascades / 2) / self.batches.cascades) / epochs
+            )
             share = part.counts * self.worker.ranks / part.cascades
-            self.strategy.step(part.batch.to(self.worker.device), share)
-            yield self.module.losses, self.module.weights.clone()
-            done += part.cascades
-            if self.worker.rank == 0:
-                epochs = self.task.settings.epochs
-                self.worker.tell(Position(epoch, epochs, done / self.batches.cascades))
+            self.strategy.step(part.batch.to(self.worker.device), share, part.last)
+            passes.append(self.module.losses)
+            if part.last:
+                yield torch.stack(passes).sum(dim=0), self.module.weights.clone()
+                done, passes = done + part.cascades, []
+                if self.worker.rank == 0:
+                    self.worker.tell(Position(epoch, epochs, done / self.batches.cascades))
+
+    def _set_rate(self, progress: float) -> None:
+        """By the share of the training that is done, so that resuming needs no state for it."""
+        rate = self.task.settings.learning_rate
+        if self.task.settings.schedule == "linear":
+            rate *= min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
+        for group in self.optimizer.param_groups:
+            group["lr"] = rate
 
     def _update_average(self, epoch: int) -> None:
         newest = max(1 / epoch, 1 - self.task.settings.averaging)
@@ -141,7 +157,9 @@ class _Training:
         for part in self.validation.epoch(0):
             if part.counts:
                 batch = part.batch.to(self.worker.device)
-                total += (self.average.validation_loss(batch) / sizes[batch.labels]).sum()
+                with mixed_precision(self.task.settings, self.worker.device):
+                    losses = self.average.validation_loss(batch)
+                total += (losses / sizes[batch.labels]).sum()
         return float(_sum_over_ranks(total) / sizes.count_nonzero())
 
     def _since_best(self) -> int:

@@ -4,8 +4,13 @@ import numpy as np
 import torch
 from torch import Tensor, distributed, nn
 
-from rumorray.models.network import Batch, Network, NetworkTask
+from rumorray.models.network import Batch, Network, NetworkSettings, NetworkTask
 from rumorray.training.solver import min_norm, scale_free
+
+
+def mixed_precision(settings: NetworkSettings, device: torch.device) -> torch.autocast:
+    """Products in bfloat16 if the settings say so. Weights and gradients stay in float32."""
+    return torch.autocast(device.type, torch.bfloat16, enabled=settings.precision == "bf16")
 
 
 class WeightedStep(nn.Module):
@@ -17,7 +22,7 @@ class WeightedStep(nn.Module):
 
     def __init__(self, network: Network, task: NetworkTask) -> None:
         super().__init__()
-        self.network = network
+        self.network, self.settings = network, task.settings
         self.solving = task.weights is None
         self.bounds = np.array(task.bounds)
         first = task.weights or self.bounds + (1 - self.bounds.sum()) / len(self.bounds)
@@ -26,8 +31,9 @@ class WeightedStep(nn.Module):
 
     def forward(self, batch: Batch, share: float) -> Tensor:
         """`share` is what each cascade counts for, so that the mean over ranks is the batch's."""
-        objectives = self.network(batch, self.weights)
-        losses: Tensor = objectives.losses.sum(dim=0) * share
+        with mixed_precision(self.settings, self.weights.device):
+            objectives = self.network(batch, self.weights)
+        losses: Tensor = objectives.losses.float().sum(dim=0) * share
         if self.solving:
             self.weights.copy_(self._solve(losses, objectives.shared))
         self.losses = losses.detach()

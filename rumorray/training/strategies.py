@@ -1,7 +1,8 @@
 """Two ways to take the same optimiser step on many ranks: DDP and DeepSpeed ZeRO."""
 
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import torch
 from torch import distributed, nn
@@ -13,7 +14,8 @@ from rumorray.training.step import WeightedStep
 class Strategy(Protocol):
     """Every rank must make the same calls in the same order."""
 
-    def step(self, batch: Batch, share: float) -> None: ...
+    def step(self, batch: Batch, share: float, last: bool) -> None:
+        """Add one pass's gradient, and after a step's last pass change the weights."""
 
     def weights(self) -> Weights:
         """The network's whole state, however it is spread over ranks."""
@@ -25,10 +27,9 @@ class Strategy(Protocol):
         """Go on from the parts that all ranks wrote."""
 
 
-def choose_strategy(module: WeightedStep, settings: NetworkSettings) -> Strategy:
-    optimizer = torch.optim.Adam(
-        module.parameters(), settings.learning_rate, weight_decay=settings.l2, fused=True
-    )
+def choose_strategy(
+    module: WeightedStep, optimizer: torch.optim.Optimizer, settings: NetworkSettings
+) -> Strategy:
     kind = DataParallel if settings.strategy == "ddp" else Zero
     return kind(module, optimizer, settings)
 
@@ -40,15 +41,17 @@ class DataParallel:
         self, module: WeightedStep, optimizer: torch.optim.Optimizer, settings: NetworkSettings
     ) -> None:
         self.module, self.optimizer, self.settings = module, optimizer, settings
-        self.wrapped: nn.Module = module
+        self.wrapped: Any = module
         if distributed.is_initialized() and distributed.get_world_size() > 1:
             self.wrapped = nn.parallel.DistributedDataParallel(module, broadcast_buffers=False)
 
-    def step(self, batch: Batch, share: float) -> None:
-        self.optimizer.zero_grad()
-        self.wrapped(batch, share).backward()
-        nn.utils.clip_grad_norm_(self.module.parameters(), self.settings.max_gradient_norm)
-        self.optimizer.step()
+    def step(self, batch: Batch, share: float, last: bool) -> None:
+        with nullcontext() if last or self.wrapped is self.module else self.wrapped.no_sync():
+            self.wrapped(batch, share).backward()
+        if last:
+            nn.utils.clip_grad_norm_(self.module.parameters(), self.settings.max_gradient_norm)
+            self.optimizer.step()
+            self.optimizer.zero_grad()
 
     def weights(self) -> Weights:
         return self.module.network.state_dict()
@@ -78,6 +81,7 @@ class Zero:
         config = {
             # Batches are cut by our own loop; DeepSpeed only insists on being told a size.
             "train_micro_batch_size_per_gpu": 1,
+            "gradient_accumulation_steps": settings.accumulation,
             "gradient_clipping": settings.max_gradient_norm,
             "zero_optimization": {
                 "stage": int(settings.strategy.removeprefix("zero")),
@@ -87,8 +91,9 @@ class Zero:
         self.module = module
         self.engine = deepspeed.initialize(model=module, optimizer=optimizer, config=config)[0]
 
-    def step(self, batch: Batch, share: float) -> None:
-        self.engine.backward(self.engine(batch, share))
+    def step(self, batch: Batch, share: float, last: bool) -> None:
+        # DeepSpeed counts the passes itself. Their gradients are to add up, not to be averaged.
+        self.engine.backward(self.engine(batch, share), scale_wrt_gas=False)
         self.engine.step()
 
     def weights(self) -> Weights:

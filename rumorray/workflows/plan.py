@@ -14,7 +14,7 @@ from rumorray.engine.monitor import Monitor
 from rumorray.engine.placement import Placement
 from rumorray.errors import UserError
 from rumorray.models.catalog import find_model
-from rumorray.models.contract import Detector
+from rumorray.models.contract import Config, Detector
 from rumorray.scoring.budget import claims_of, require_enough
 from rumorray.settings import read_settings
 
@@ -40,6 +40,10 @@ class Options:
         if not 0 <= self.seed < 2**32:
             raise UserError(f"The seed must be between 0 and {2**32 - 1}.")
 
+    def resolve(self, kind: type[Config]) -> Config:
+        from_file = read_settings(Path(self.config).expanduser()) if self.config else {}
+        return kind.resolve(from_file, self.settings)
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -57,8 +61,7 @@ class Plan:
     def make(cls, model: str, data: Data, options: Options) -> Self:
         placement = Placement(options.workers, options.gpu, options.local)
         kind = find_model(model)
-        from_file = read_settings(Path(options.config).expanduser()) if options.config else {}
-        settings = kind.settings_type.resolve(from_file, options.settings)
+        settings = options.resolve(kind.settings_type)
         settings.check(options.local, options.gpu)
         with Monitor(options.progress) as monitor:
             monitor.announce("Reading and splitting")

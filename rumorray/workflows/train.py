@@ -69,6 +69,7 @@ def write_run(
         "workers": plan.placement.workers,
         "seconds": round(time.perf_counter() - began, 1),
         "audit": findings,
+        "remarks": plan.detector.remarks,
         "calibrated": scorer.calibration is not None,
         "thresholds": dict(zip(names, scorer.stop.thresholds, strict=True)),
         "budget": describe_budget(plan.detector.settings.stop, scorer.stop.thresholds),

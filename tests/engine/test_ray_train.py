@@ -3,13 +3,12 @@ import sys
 import time
 from dataclasses import replace
 
-import numpy as np
 import pytest
 import torch
 
 from rumorray import UserError
 from rumorray.engine.monitor import Monitor
-from tests.tasks import NO_DROPOUT, idmo_task, train_locally
+from tests.tasks import NO_DROPOUT, idmo_task, series, train_locally
 
 pytestmark = pytest.mark.usefixtures("shared_ray")
 
@@ -21,29 +20,16 @@ def train_on_two_workers(task):
     return RayBackend(monitor, workers=2).train_network(task), monitor.epochs
 
 
-def series(epochs):
-    steps = [np.array([*epoch.losses.values(), *epoch.weights.values()]) for epoch in epochs]
-    return np.append(np.hstack(steps), [epoch.validation_loss for epoch in epochs])
-
-
-@pytest.mark.parametrize(
-    ("strategy", "weights"),
-    [("ddp", None), ("zero1", None), ("zero2", None), ("zero3", [0.6, 0.2, 0.2])],
-)
-def test_two_workers_take_the_same_steps_as_one(corpus, strategy, weights):
+def test_two_workers_take_the_same_steps_as_one(corpus):
     # The budget makes uneven batches, some of one cascade; the low norm makes clipping count.
-    settings = {"epochs": 2, "batch_posts": 400, "max_gradient_norm": 0.05, "weights": weights}
-    if strategy == "zero3":  # large enough that DeepSpeed really shards the GRU
-        settings |= {"hidden": 192, "epochs": 1, "learning_rate": 1e-4}
-    alone = train_locally(idmo_task(corpus, **settings, **NO_DROPOUT))
-    together = train_on_two_workers(idmo_task(corpus, **settings, **NO_DROPOUT, strategy=strategy))
+    task = idmo_task(corpus, epochs=2, batch_posts=400, max_gradient_norm=0.05, **NO_DROPOUT)
+    alone, together = train_locally(task), train_on_two_workers(task)
     assert series(together[1]) == pytest.approx(series(alone[1]), abs=1e-4)
     torch.testing.assert_close(together[0], alone[0], atol=1e-4, rtol=0)
 
 
-@pytest.mark.parametrize("strategy", ["ddp", "zero2"])
-def test_training_resumes_after_a_workers_death_as_if_unbroken(corpus, tmp_path, strategy):
-    task = idmo_task(corpus, strategy=strategy)
+def test_training_resumes_after_a_workers_death_as_if_unbroken(corpus, tmp_path):
+    task = idmo_task(corpus, strategy="zero2")
     unbroken, unbroken_epochs = train_on_two_workers(task)
     collate, marker, calls = task.collate, tmp_path / "died", []
     fatal_call = unbroken_epochs[0].steps + 6

@@ -197,47 +197,13 @@ def test_a_large_corpus_is_sampled_and_says_so(corpus, tmp_path, capsys):
     assert "Sampling" in capsys.readouterr().err
 
 
-@pytest.fixture
-def encoder(tmp_path):
-    """A tiny BERT with random weights, which still tells one word from another."""
-    import torch
-    from transformers import BertConfig, BertModel, BertTokenizerFast
-
-    words = [
-        "official",
-        "confirmed",
-        "shocking",
-        "leaked",
-        "parody",
-        "joking",
-        "通",
-        "发",
-        "震",
-        "扩",
-        "段",
-        "搞",
-    ]
-    vocabulary = {
-        word: at for at, word in enumerate(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words])
-    }
-    sizes = {
-        "hidden_size": 32,
-        "intermediate_size": 32,
-        "num_attention_heads": 2,
-        "num_hidden_layers": 2,
-    }
-    torch.manual_seed(0)
-    BertModel(BertConfig(vocab_size=len(vocabulary), **sizes)).save_pretrained(tmp_path / "bert")
-    BertTokenizerFast(vocab=vocabulary).save_pretrained(tmp_path / "bert")
-    return tmp_path / "bert"
-
-
 def test_with_an_encoder_alone_it_obeys_the_rules(encoder):
     everything = ["text", "likeness", "author", "crowd", "reposters", "spread"]
     check_detector("anytime", {"encoder": str(encoder), "encoder_layers": 1, "without": everything})
 
 
 def test_a_run_holds_its_encoder_and_a_missing_one_is_named(encoder, records, tmp_path):
+    encoder = shutil.copytree(encoder, tmp_path / "copy")
     options = {"local": True, "settings": {"encoder": str(encoder)}}
     before = rumorray.train("anytime", records[:150], tmp_path / "run", **options).predict(
         records[:3]

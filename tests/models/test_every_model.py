@@ -9,11 +9,13 @@ from rumorray.models import catalog
 from rumorray.models.contract import DetectorSettings
 from rumorray.models.prefix import PrefixDetector
 from rumorray.testing import check_detector
+from tests.sizes import QUICK
 
 
 @pytest.mark.parametrize("model", catalog.model_names())
-def test_every_listed_model_obeys_the_rules(model):
-    check_detector(model)
+def test_every_listed_model_obeys_the_rules(model, encoder):
+    fine_tuning = {"encoder": str(encoder), "learning_rate": 0.01, "epochs": 5}
+    check_detector(model, QUICK.get(model, fine_tuning if model == "bert" else {}))
 
 
 class Tally(PrefixDetector):

@@ -13,6 +13,7 @@ from rumorray.corpus.schema import column
 from rumorray.errors import UserError
 from rumorray.models.anytime.linear import Lesson, fit_margins
 from rumorray.models.backend import Backend, Derivation
+from rumorray.models.encoders import encoder_model, open_encoder
 from rumorray.ragged import Bools, Floats
 from rumorray.storage import digest
 from rumorray.text.normalize import normalize
@@ -22,26 +23,8 @@ _MOST_TOKENS, _BATCH = 160, 16
 
 class Encoder:
     def __init__(self, name: str, layers: int | None = None) -> None:
-        """Only safetensors are read, and no code of the model's own is run."""
-        from transformers import AutoConfig, AutoModel, AutoTokenizer, logging
-
-        logging.set_verbosity_error()  # type: ignore[no-untyped-call]  # of the layers left out
-        logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-        try:
-            config = AutoConfig.from_pretrained(name, trust_remote_code=False)
-            config.num_hidden_layers = min(
-                config.num_hidden_layers, layers or config.num_hidden_layers
-            )
-            self.tokenizer: Any = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-            model: Any = AutoModel.from_pretrained(
-                name, config=config, use_safetensors=True, trust_remote_code=False
-            )
-        except (OSError, ValueError) as error:
-            raise UserError(
-                f"Cannot load the encoder {name} ({str(error).splitlines()[0]}). Give the Hugging "
-                "Face name or the folder of one that has safetensors weights."
-            ) from None
-        self.model = model.float().eval()
+        config, self.tokenizer = open_encoder(name, layers)
+        self.model = encoder_model(config, name).eval()
         self._recent: dict[str, Floats] = {}
 
     def encode(self, texts: pa.Array) -> Floats:

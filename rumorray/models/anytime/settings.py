@@ -1,12 +1,11 @@
 """The settings of `anytime`."""
 
-from importlib.util import find_spec
 from typing import Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
-from rumorray.errors import UserError
 from rumorray.models.contract import DetectorSettings, StopSettings
+from rumorray.models.encoders import check_encoder
 from rumorray.text.segment import Segmenter
 
 Kind = Literal["text", "likeness", "author", "crowd", "reposters", "spread"]
@@ -34,5 +33,5 @@ class AnytimeSettings(DetectorSettings):
 
     def check(self, local: bool, gpu: bool) -> None:
         super().check(local, gpu)
-        if self.encoder and not find_spec("transformers"):
-            raise UserError("An encoder needs transformers. Install rumorray's `encoders` extra.")
+        if self.encoder:
+            check_encoder(self.encoder)

@@ -16,9 +16,10 @@ from rumorray.corpus.corpus import Corpus, Shard
 from rumorray.corpus.schema import column
 from rumorray.errors import UserError
 from rumorray.models.backend import Backend
-from rumorray.models.contract import DetectorSettings, Explanation
+from rumorray.models.contract import DetectorSettings, Explanation, weighed_words
 from rumorray.models.prefix import PrefixDetector
 from rumorray.ragged import Bools, Floats
+from rumorray.settings import as_several
 from rumorray.text.segment import Segmenter, segment_all
 from rumorray.text.vocabulary import Vocabulary
 
@@ -31,10 +32,7 @@ class SvmSettings(DetectorSettings):
     segmenter: Segmenter = "rjieba"
     """`rjieba`, or the slower `jieba` that it was ported from."""
 
-    @field_validator("c", mode="before")
-    @classmethod
-    def _one_or_several(cls, given: object) -> object:
-        return given if isinstance(given, list | tuple) else [given]
+    _several = field_validator("c", mode="before")(as_several)
 
 
 class Svm(PrefixDetector[SvmSettings]):
@@ -92,8 +90,7 @@ class Svm(PrefixDetector[SvmSettings]):
             weights = np.zeros(len(words))
             for term, positions in found:
                 weights[positions] += parts.get(term, 0) / uses[term] / len(positions)
-            weighted = zip(words, weights.tolist(), strict=True)
-            explanations.append({"words": [{"word": w, "weight": part} for w, part in weighted]})
+            explanations.append(weighed_words(words, weights))
         return explanations
 
     def save(self, folder: Path) -> None:

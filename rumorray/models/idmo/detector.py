@@ -9,19 +9,18 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 import torch
-from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from rumorray.corpus.corpus import Corpus
 from rumorray.corpus.schema import column
 from rumorray.models.backend import Backend
-from rumorray.models.contract import Detector, Explanation
-from rumorray.models.encoding import Encoder, Prepared, prepare_text
+from rumorray.models.contract import Detector, Explanation, weighed_words
+from rumorray.models.encoding import Encoder, prepare_text
 from rumorray.models.idmo.batch import Groups, Texts, collate
 from rumorray.models.idmo.network import IdmoNetwork
 from rumorray.models.idmo.settings import IdmoSettings
 from rumorray.models.idmo.steps import Steps
-from rumorray.models.network import NetworkTask, Weights
+from rumorray.models.network import NetworkTask, Trained
 from rumorray.ragged import (
     Bools,
     Floats,
@@ -47,7 +46,7 @@ class State:
     pending: list[bytes]  # the encoded reposts of a step that is not yet full
 
 
-class IdmoSa(Detector[IdmoSettings, State]):
+class IdmoSa(Detector[IdmoSettings, State], Trained[IdmoNetwork]):
     """A CNN with spatial attention and a GRU, trained for accuracy, stability and earliness."""
 
     settings_type = IdmoSettings
@@ -55,19 +54,15 @@ class IdmoSa(Detector[IdmoSettings, State]):
     attention = True
 
     encoder: Encoder
-    network: IdmoNetwork
-
-    def prepare(self, train: Corpus, validation: Corpus, backend: Backend) -> Prepared:
-        return prepare_text(train, validation, self.settings.text, self.seed, backend)
 
     def fit(self, train: Corpus, validation: Corpus, backend: Backend) -> None:
-        task = self.task(self.prepare(train, validation, backend))
-        self._adopt(backend.train_network(task))
+        self.adopt(backend.train_network(self.prepare(train, validation, backend)))
 
-    def task(self, prepared: Prepared) -> NetworkTask:
+    def prepare(self, train: Corpus, validation: Corpus, backend: Backend) -> NetworkTask:
+        prepared = prepare_text(train, validation, self.settings.text, self.seed, backend)
         self.encoder, settings = prepared.encoder, self.settings
         return NetworkTask(
-            build=self._builder(),
+            build=self.builder(),
             collate=partial(collate, Steps(settings.step), settings.kernel),
             train=prepared.train,
             validation=prepared.validation,
@@ -144,30 +139,25 @@ class IdmoSa(Detector[IdmoSettings, State]):
         explanations: list[Explanation] = []
         for row in range(len(encoded)):
             source = encoded.slice(row, 1)
-            weights = self._word_weights(Texts.of(source, self.settings.kernel)).tolist()
-            pairs = zip(unpack(source)[0], weights, strict=True)
-            explanations.append({"words": [{"word": words[i], "weight": w} for i, w in pairs]})
+            weights = self._word_weights(Texts.of(source, self.settings.kernel))
+            explanations.append(weighed_words((words[at] for at in unpack(source)[0]), weights))
         return explanations
 
     def save(self, folder: Path) -> None:
         self.encoder.save(folder)
-        save_file(self.network.state_dict(), folder / "network.safetensors")
+        self.save_weights(folder)
 
     def load(self, folder: Path) -> Self:
         self.encoder = Encoder.load(folder, self.settings.text)
-        self._adopt(load_file(folder / "network.safetensors"))
+        self.load_weights(folder)
         return self
 
     def _word_weights(self, source: Texts) -> Tensor:
         return self.network.read_sources(source)[1]
 
-    def _builder(self) -> partial[IdmoNetwork]:
+    def builder(self) -> partial[IdmoNetwork]:
         vectors = self.encoder.vectors
         return partial(IdmoNetwork, self.settings, vectors, self.classes, self.attention)
-
-    def _adopt(self, weights: Weights) -> None:
-        self.network = self._builder()().eval()
-        self.network.load_state_dict(weights)
 
 
 class Idmo(IdmoSa):

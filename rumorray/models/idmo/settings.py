@@ -4,7 +4,6 @@ from typing import Annotated, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from rumorray.errors import UserError
 from rumorray.models.encoding import TextSettings
 from rumorray.models.network import NetworkSettings
 
@@ -60,9 +59,10 @@ class IdmoSettings(NetworkSettings):
                 "the λ solver does not run under ZeRO stage 3; set strategy=zero2, or fix λ "
                 "with weights=[0.5,0.3,0.2]"
             )
+        if self.accumulation > 1 and not self.weights:
+            raise ValueError("the λ solver needs a whole step at once; fix λ to use accumulation")
         return self
 
     def check(self, local: bool, gpu: bool) -> None:
         super().check(local, gpu)
-        if (file := self.text.vectors.file) and not file.is_file():
-            raise UserError(f"The setting text.vectors.file names {file}, which is not a file.")
+        self.text.check()

@@ -1,0 +1,1 @@
+"""CEDA-MTL: data augmentation, and a Transformer that rumors and sentiment share."""
