@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from rumorray.workflows.demo import demo
     from rumorray.workflows.evaluate import evaluate
     from rumorray.workflows.get import get_data
+    from rumorray.workflows.topics import learn_topics
     from rumorray.workflows.train import prepare, train
 
 __version__ = "0.1.0"
@@ -33,6 +34,7 @@ __all__ = [
     "export_data",
     "get_data",
     "import_data",
+    "learn_topics",
     "list_models",
     "load",
     "prepare",
@@ -52,6 +54,7 @@ _HOMES = {
     "export_data": "corpus.export",
     "get_data": "workflows.get",
     "import_data": "corpus.importing",
+    "learn_topics": "workflows.topics",
     "list_models": "models.catalog",
     "load": "runs.folder",
     "prepare": "workflows.train",

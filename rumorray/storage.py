@@ -18,7 +18,7 @@ from pydantic import BaseModel
 from rumorray.errors import UserError
 
 # Raise this when a reader or a preparing step changes what it writes.
-CACHE_VERSION = 2
+CACHE_VERSION = 3
 
 Manifest = TypeVar("Manifest", bound=BaseModel)
 

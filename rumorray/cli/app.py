@@ -235,6 +235,20 @@ app.command()(augment)
 
 
 @app.command()
+@reads_data
+def learn_topics(
+    reading: Reading,
+    run: options.Run,
+    out: Annotated[Path, Option(metavar="RUN", help="The folder to write the new run to.")],
+    data: options.Data = None,
+    json: options.Json = False,
+) -> None:
+    """Add posts with a topic to a `two-step` run's second step, without training it again."""
+    lesson = rumorray.learn_topics(run, source(data, reading), out)
+    (display.show_json if json else display.show_topics)(lesson)
+
+
+@app.command()
 def models(
     model: Annotated[str | None, Argument(metavar="[MODEL]", help="Show its settings.")] = None,
     json: options.Json = False,

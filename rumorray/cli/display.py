@@ -8,7 +8,7 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
-from rumorray.metrics.names import STREAM_HEADER, figure_rows, stream_rows
+from rumorray.metrics.names import BAND_HEADER, STREAM_HEADER, band_rows, figure_rows, stream_rows
 
 Result = dict[str, Any]
 
@@ -53,6 +53,12 @@ def show_evaluation(figures: Result) -> None:
         "or validated on."
     )
     _show_figures(figures, figures)
+
+
+def show_topics(lesson: Result) -> None:
+    if "accuracy" in lesson:
+        say(f"Before this it named {lesson['accuracy']:.3f} of the {lesson['cascades']:,} topics.")
+    say(f"The run in {lesson['run']} knows {', '.join(lesson['topics'])}.")
 
 
 def show_comparison(results: Result) -> None:
@@ -105,6 +111,11 @@ def _show_figures(figures: Result, about: Result) -> None:
     say()
     heading = "Synthetic figures" if about["corpus"]["synthetic"] else "Figure"
     table((heading, "Value", "95% interval"), figure_rows(figures))
+    if "triage" in about:
+        say()
+        table(BAND_HEADER, band_rows(about["triage"]))
+    if topics := about.get("topics"):
+        say(f"\nIt names the topic of {topics['accuracy']:.3f} of {topics['cascades']:,} cascades.")
     if figures["rare"]:
         say()
         table(STREAM_HEADER, stream_rows(figures))

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rumorray.corpus.schema import column, milliseconds, with_reposts
+from rumorray.corpus.schema import column, milliseconds, repost_counts, with_reposts
 from rumorray.ragged import Ints, owners_of, sizes_of, slice_lists
 
 
@@ -19,6 +19,11 @@ def checkpoints(reposts: int) -> Ints:
 def prefixes(cascades: pa.Table, reposts: Ints | int) -> pa.Table:
     """Each cascade cut after so many reposts."""
     return with_reposts(cascades, slice_lists(column(cascades, "reposts"), 0, reposts))
+
+
+def cut_at_random(cascades: pa.Table, rng: np.random.Generator) -> Ints:
+    """A count of reposts for each cascade, even in its logarithm, as the checkpoints about are."""
+    return np.asarray((repost_counts(cascades) + 2) ** rng.random(len(cascades)) - 1, np.int64)
 
 
 def reposts_within(cascades: pa.Table, minutes: float) -> Ints:

@@ -92,6 +92,8 @@ class Author(TypedDict, total=False):
     following: Count
     posts: Count
     verified: Annotated[bool | None, _spelt(read_flag)]
+    recent_posts: Count
+    likes: Count
 
 
 class Repost(TypedDict, total=False):

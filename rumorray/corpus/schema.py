@@ -18,6 +18,8 @@ AUTHOR = pa.struct(
         ("following", pa.int64()),
         ("posts", pa.int64()),
         ("verified", pa.bool_()),
+        ("recent_posts", pa.int64()),  # in the last six months
+        ("likes", pa.int64()),
     ]
 )
 

@@ -45,6 +45,13 @@ class LocalBackend:
             train(task, _OnlyWorker(device, self.monitor, Path(scratch)))
             return best_weights(Path(scratch))
 
+    def train_networks(self, tasks: Sequence["NetworkTask"]) -> list["Weights"]:
+        if len(tasks) == 1:
+            return [self.train_network(tasks[0])]
+        # One network's epochs would be taken for another's, so each trains unwatched.
+        trained = map(LocalBackend(gpu=self.gpu).train_network, tasks)
+        return list(self.monitor.track(trained, len(tasks), f"Training {len(tasks)} networks"))
+
     def announce(self, doing: str) -> None:
         self.monitor.announce(doing)
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import ray
 
 from rumorray.corpus.corpus import Shard
+from rumorray.engine.local import LocalBackend
 from rumorray.engine.monitor import Monitor
 from rumorray.errors import UserError
 from rumorray.models.backend import Failure, Result, attempt
@@ -50,8 +51,29 @@ class RayBackend:
         self.announce("Starting the workers")
         return train_on_ray(task, self.workers, self.resources, self.monitor)
 
+    def train_networks(self, tasks: Sequence["NetworkTask"]) -> list["Weights"]:
+        """A network of one worker is a Ray task. Those of several take turns on Ray Train."""
+        if len(tasks) == 1:
+            return [self.train_network(tasks[0])]
+        gpu, doing = "GPU" in self.resources, f"Training {len(tasks)} networks"
+        if self.workers > 1 or any(task.settings.strategy != "ddp" for task in tasks):
+            in_turn = map(RayBackend(Monitor(), self.workers, gpu).train_network, tasks)
+            return list(self.monitor.track(in_turn, len(tasks), doing))
+        trained = {}
+        for position, result in self.run_each(
+            [partial(_train_alone, task, gpu) for task in tasks], doing
+        ):
+            if isinstance(result, Failure):
+                raise UserError(result.message)
+            trained[position] = result
+        return [trained[position] for position in range(len(tasks))]
+
     def announce(self, doing: str) -> None:
         self.monitor.announce(doing)
+
+
+def _train_alone(task: "NetworkTask", gpu: bool) -> "Weights":
+    return LocalBackend(gpu=gpu).train_network(task)
 
 
 def _worker_resources(workers: int, gpu: bool) -> dict[str, float]:

@@ -31,7 +31,16 @@ def figure_rows(figures: dict[str, Any]) -> list[tuple[str, str, str]]:
     return [(title, *written(figures, name)) for name, title in TITLES.items()]
 
 
+BAND_HEADER = ("Triage at the end", "Cascades", "Accuracy")
 STREAM_HEADER = ("If rumors are", "Precision of alerts", "Alerts per 1,000 cascades")
+
+
+def band_rows(bands: dict[str, Any]) -> list[tuple[str, str, str]]:
+    """Rows under BAND_HEADER."""
+    return [
+        (band, f"{of['cascades']:,}", f"{of['accuracy']:.3f}" if of["cascades"] else "")
+        for band, of in bands.items()
+    ]
 
 
 def stream_rows(figures: dict[str, Any]) -> list[tuple[str, str, str]]:

@@ -56,6 +56,9 @@ class Backend(Protocol):
     def train_network(self, task: "NetworkTask") -> "Weights":
         """The network's weights at its best epoch on validation."""
 
+    def train_networks(self, tasks: Sequence["NetworkTask"]) -> list["Weights"]:
+        """The same for several networks, side by side as far as there is room."""
+
     def announce(self, doing: str) -> None:
         """Tell the user of slow work that the detector does itself."""
 

@@ -55,6 +55,13 @@ class DetectorSettings(Settings):
             raise UserError("This model has no use for a GPU. Drop --gpu.")
 
 
+_MEANINGS = {
+    "time": "the sources' times",
+    "reposts.time": "the reposts' times",
+    "reposts.parent": "a tree, in which reposts name their parents",
+    "reposts.author": "the reposts' authors",
+}
+
 Config = TypeVar("Config", bound=DetectorSettings)
 State = TypeVar("State")
 
@@ -77,6 +84,8 @@ class Detector(ABC, Generic[Config, State]):
     settings_type: ClassVar[type[DetectorSettings]]
     needs: ClassVar[tuple[str, ...]]
     """The columns that it reads, such as `text` and `reposts.text`. It is given no others."""
+    requires: ClassVar[tuple[str, ...]] = ()
+    """Those of them that some post of the training split must have."""
 
     def __init__(self, settings: Config, classes: int, seed: int) -> None:
         self.settings = settings
@@ -92,6 +101,16 @@ class Detector(ABC, Generic[Config, State]):
         """Tell the user how this training goes, now and in the run's metrics and report."""
         self.remarks.append(text)
         backend.announce(text.removesuffix("."))
+
+    def check_corpus(self, train: Corpus) -> None:
+        """Refuse, before any work, a corpus that lacks what this model is about."""
+        for name in self.requires:
+            if not train.holds(name):
+                raise UserError(
+                    f"This model needs {_MEANINGS.get(name, name)}, and the training split of "
+                    f"{train.name} has none. If the data holds them, name their column with --map "
+                    f"{name}=COLUMN. Otherwise choose another model, such as anytime."
+                )
 
     def prepare(self, train: Corpus, validation: Corpus, backend: Backend) -> object:
         """Do the part of `fit` that is cached, if there is one."""
@@ -118,6 +137,10 @@ class Detector(ABC, Generic[Config, State]):
     def knows(self, sources: pa.Table) -> Bools:
         """Whether each source has a word that the detector knows."""
         return np.ones(len(sources), bool)
+
+    def extras(self, sources: pa.Table) -> list[dict[str, Any]]:
+        """Further fields of each prediction, such as `topic`."""
+        return [{}] * len(sources)
 
     @abstractmethod
     def explain(self, cascades: pa.Table) -> list[Explanation]:

@@ -27,8 +27,8 @@ from rumorray.text.vectors import Vectors, VectorSettings, learn_vectors, read_v
 from rumorray.text.vocabulary import Vocabulary, WordCounts
 
 
-class WordSettings(Settings):
-    """Which words are known, and where their vectors come from."""
+class VocabularySettings(Settings):
+    """Which words are known."""
 
     segmenter: Segmenter = "rjieba"
     """`rjieba`, or the slower `jieba` that it was ported from."""
@@ -36,6 +36,11 @@ class WordSettings(Settings):
     """A word must stand in this many training posts to be known."""
     max_vocabulary: int = Field(200_000, ge=1)
     """The most words known."""
+
+
+class WordSettings(VocabularySettings):
+    """And where their vectors come from."""
+
     vectors: VectorSettings = VectorSettings()
 
     @model_validator(mode="after")
@@ -127,6 +132,30 @@ def fit_lexicon(
     return Lexicon.read(cached(cache_path("lexicons", key), fit))
 
 
+def fit_vocabulary(
+    segmented: Sequence[Shard], settings: VocabularySettings, backend: Backend
+) -> Vocabulary:
+    counts = count_words(segmented, backend)
+    vocabulary = Vocabulary.fit(counts, settings.min_count, settings.max_vocabulary)
+    if not vocabulary.words:
+        raise UserError(
+            f"No word stands in {settings.min_count} training posts. "
+            "Check that the records have text, or lower the setting text.min_count."
+        )
+    return vocabulary
+
+
+def source_words(corpus: Corpus, segmenter: Segmenter, backend: Backend) -> list[list[str]]:
+    """Every source's words at once, for a model that trains in one process."""
+    shards = segment_sources(corpus.shards, segmenter, backend)
+    return [post.split() for shard in shards for post in shard.read()["source"].to_pylist()]
+
+
+def is_mostly_chinese(corpus: Corpus) -> bool:
+    chinese = pc.match_substring_regex(corpus.read(["text"])["text"], r"\p{Han}")
+    return bool((pc.mean(chinese).as_py() or 0) > 0.5)
+
+
 def count_words(segmented: Sequence[Shard], backend: Backend) -> WordCounts:
     return WordCounts.total(backend.map_shards(_count_words, segmented, "Counting words"))
 
@@ -168,13 +197,7 @@ def _encode(vocabulary: Vocabulary, settings: TextSettings, posts: pa.Array) -> 
 def _fit_lexicon(
     shards: Sequence[Shard], settings: WordSettings, seed: int, backend: Backend, folder: Path
 ) -> None:
-    counts = count_words(shards, backend)
-    vocabulary = Vocabulary.fit(counts, settings.min_count, settings.max_vocabulary)
-    if not vocabulary.words:
-        raise UserError(
-            f"No word stands in {settings.min_count} training posts. "
-            "Check that the records have text, or lower the setting text.min_count."
-        )
+    vocabulary = fit_vocabulary(shards, settings, backend)
     if settings.vectors.file:
         backend.announce("Reading word vectors")
         vectors = read_vectors(vocabulary.words, settings.vectors.file, seed)

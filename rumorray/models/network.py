@@ -16,9 +16,10 @@ from torch import Tensor, nn
 from rumorray.corpus.corpus import Shard
 from rumorray.errors import UserError
 from rumorray.models.contract import DetectorSettings
-from rumorray.ragged import Ints
+from rumorray.ragged import Floats, Ints
 
 Weights = dict[str, Tensor]
+Optimizer = Literal["adam", "rmsprop"]
 Schedule = Literal["constant", "linear"]
 
 
@@ -33,8 +34,10 @@ class NetworkSettings(DetectorSettings):
     """Cascades in a step, over all workers together."""
     batch_posts: int = Field(50_000, ge=1)
     """Posts in a step. Training reads no more than this of one cascade."""
+    optimizer: Optimizer = "adam"
+    """Adam, or RMSprop."""
     learning_rate: float = Field(2e-3, gt=0)
-    """Adam's step size."""
+    """The optimiser's step size."""
     schedule: Schedule = "constant"
     """`linear` raises the step size over the first tenth of the epochs, then lowers it to zero."""
     l2: float = Field(6e-5, ge=0)
@@ -114,6 +117,10 @@ class Classifier(Network):
     def validation_loss(self, batch: Any) -> Tensor:
         return self.loss(self.logits(batch), batch.labels)
 
+    @torch.no_grad()
+    def scores(self, batch: Any) -> Floats:
+        return self.logits(batch).double().numpy()
+
     @staticmethod
     def loss(logits: Tensor, labels: Tensor) -> Tensor:
         # Smoothed, or a few confident errors would end training while accuracy still rises.
@@ -161,3 +168,5 @@ class NetworkTask:
     """The least weight that the solver may give each objective."""
     lengths: Callable[[pa.Table], Ints] | None = None
     """Each row's length, for a network that pads: rows of like length then share a batch."""
+    cut_share: float = 0
+    """Share of the cascades whose reposts are cut short at random, anew in each epoch."""

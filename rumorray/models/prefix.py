@@ -19,7 +19,7 @@ class PrefixDetector(Detector[Config, pa.Table]):
         """Logits [prefixes, classes]."""
 
     def start(self, sources: pa.Table) -> list[pa.Table]:
-        return [sources.slice(row, 1) for row in range(len(sources))]
+        return _rows(sources)
 
     def advance(
         self, states: Sequence[pa.Table], reposts: pa.ListArray, cuts: Sequence[Ints]
@@ -37,5 +37,9 @@ class PrefixDetector(Detector[Config, pa.Table]):
             before = before.drop_columns("reposts")
         cut = slice_lists(reposts.take(cascade), 0, seen[cascade] + np.concatenate(cuts))
         logits = self.score(before.take(cascade).append_column("reposts", cut))
-        after = self.start(before.append_column("reposts", reposts))
+        after = _rows(before.append_column("reposts", reposts))
         return np.split(logits, offsets_of(counts)[1:-1]), after
+
+
+def _rows(table: pa.Table) -> list[pa.Table]:
+    return [table.slice(row, 1) for row in range(len(table))]

@@ -33,8 +33,8 @@ class Segments(Tensors):
         return type(self)(self.sizes[segments], starts, owners, self.places[rows])
 
     def sum(self, values: Tensor) -> Tensor:
-        """[rows] to [segments]."""
-        return values.new_zeros(len(self)).index_add(0, self.owners, values)
+        """[rows, …] to [segments, …]."""
+        return values.new_zeros(len(self), *values.shape[1:]).index_add(0, self.owners, values)
 
     def sum_before(self, values: Tensor) -> Tensor:
         """[rows] to [rows]: the sum over the earlier rows of the same segment."""

@@ -85,6 +85,7 @@ class Scorer:
             else verdicts.final
         )
         explanations = explain and self._explain(cascades, shown)
+        extras = self.detector.extras(needed(cascades, self.detector.needs))
         for row, cascade_id in enumerate(column(cascades, "id").to_pylist()):
             final = verdicts.final[row]
             decision = {
@@ -101,6 +102,7 @@ class Scorer:
                 "reposts_seen": int(verdicts.traces.reposts[row]),
                 "model": self.model,
                 "decision": decision if verdicts.decided[row] else None,
+                **extras[row],
                 **({"explanation": explanations[row]} if explanations else {}),
             }
 
@@ -112,6 +114,30 @@ class Scorer:
         """As `outcomes`, with what a report plots."""
         parts = list(backend.map_shards(self._shard_curves, corpus.shards, "Testing"))
         return Outcomes.pool(one for one, _ in parts), Curves.pool(one for _, one in parts)
+
+    def triage_bands(self, corpus: Corpus, outcomes: Outcomes) -> dict[str, dict[str, Any]]:
+        """How many cascades end in each band, and how often their top class is then right."""
+        known = np.concatenate(
+            [self.detector.knows(self._visible(shard)) for shard in corpus.shards]
+        )
+        bands = np.array(list(map(self.stop.triage, outcomes.final, known)))
+        right = outcomes.final.argmax(axis=1) == outcomes.labels
+        return {band: _share(right[bands == band]) for band in ("warn", "uncertain", "track")}
+
+    def topic_accuracy(self, corpus: Corpus) -> dict[str, Any] | None:
+        """Over the cascades that have a topic. None unless the detector names some."""
+        given = corpus.read(["topic"])["topic"].to_pylist()
+        if not any(given):
+            return None
+        extras = (
+            one for shard in corpus.shards for one in self.detector.extras(self._visible(shard))
+        )
+        named = [one.get("topic") for one in extras]
+        right = [one == other for one, other in zip(named, given, strict=True) if other]
+        return _share(np.array(right)) if any(named) else None
+
+    def _visible(self, shard: Shard) -> pa.Table:
+        return shard.read([name for name in self.detector.needs if not name.startswith("reposts")])
 
     def _explain(self, cascades: pa.Table, shown: Floats) -> list[Explanation]:
         """What the detector gives, with classes named, and what its weights leave of the odds."""
@@ -178,6 +204,10 @@ class Scorer:
             mean = benign.mean(axis=1, where=cuts == wanted, keepdims=True)
             swing[rows] = np.abs(benign - mean).sum(axis=1, where=cuts == wanted)
         return swing
+
+
+def _share(right: np.ndarray) -> dict[str, Any]:
+    return {"cascades": len(right), "accuracy": float(right.mean()) if len(right) else None}
 
 
 def _trace_shard(detector: Detector[Any, Any], shard: Shard) -> Traces:

@@ -4,7 +4,7 @@ import logging
 import tempfile
 from collections.abc import Callable
 from functools import cache
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -66,6 +66,17 @@ def segment_all(texts: pa.Array, segmenter: Segmenter, repost: bool = False) -> 
     return pa.array(words, pa.string()).take(coded.indices.to_numpy().astype(np.int64))
 
 
+def split_all(texts: pa.Array, segmenter: Segmenter) -> list[list[str]]:
+    """Each source's words."""
+    return [post.split() for post in segment_all(texts, segmenter).to_pylist()]
+
+
+def stems(words: list[str]) -> list[str]:
+    """English words without their endings. Others stay as they are."""
+    stemmed: list[str] = stemmer().stemWords(words)
+    return stemmed
+
+
 def join_words(words: list[str]) -> str:
     """Words as running text: with spaces, except beside Chinese."""
     return _SPACE_BY_CHINESE.sub("", " ".join(words))
@@ -74,6 +85,13 @@ def join_words(words: list[str]) -> str:
 def is_word(token: str) -> bool:
     """Whether a token is a word proper, and not a number, a sign or a stand-in."""
     return token[0].isalpha()
+
+
+@cache
+def stemmer() -> Any:
+    import Stemmer
+
+    return Stemmer.Stemmer("english")
 
 
 @cache

@@ -1,6 +1,6 @@
 """The words that a model knows, and the TF-IDF filter that drops a post's weakest ones."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from scipy.sparse import csr_array
 
 from rumorray.ragged import Bools, Floats, Ints, offsets_of, owners_of, sizes_of
 from rumorray.storage import read_table
@@ -108,6 +109,14 @@ class Vocabulary:
         distinct = np.array([ids.get(word, -1) for word in coded.dictionary.to_pylist()], np.int64)
         found: Ints = distinct[coded.indices.to_numpy()]
         return found
+
+
+def count_matrix(posts: Sequence[list[str]], ids: Mapping[str, int]) -> csr_array:
+    """How often each known term stands in each post, as [posts, terms]."""
+    known = [[ids[term] for term in terms if term in ids] for terms in posts]
+    rows = np.repeat(np.arange(len(posts), dtype=np.int32), [len(terms) for terms in known])
+    columns = np.array([term for terms in known for term in terms], np.int32)
+    return csr_array((np.ones(len(rows)), (rows, columns)), (len(posts), len(ids)))
 
 
 def hold_known_word(posts: Iterable[list[str]], known: Container[str]) -> Bools:

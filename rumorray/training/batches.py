@@ -1,13 +1,13 @@
 """Batches that are the same for any number of workers, each of which takes a slice."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
 from rumorray.corpus.corpus import Shard
-from rumorray.corpus.prefixes import prefixes
+from rumorray.corpus.prefixes import cut_at_random, prefixes
 from rumorray.corpus.schema import repost_counts
 from rumorray.models.network import Batch, NetworkTask
 from rumorray.ragged import Ints, pack
@@ -50,6 +50,10 @@ class Batches:
         shard_order = rng.permutation(len(self.shards))
         for start in range(0, len(shard_order), _SHARDS_AT_ONCE):
             window = self._load(sorted(shard_order[start : start + _SHARDS_AT_ONCE]))
+            if self.task.cut_share:
+                cut = rng.random(len(window.labels)) < self.task.cut_share
+                kept = np.where(cut, cut_at_random(window.table, rng), window.posts - 1)
+                window = replace(window, table=prefixes(window.table, kept), posts=kept + 1)
             for rows in self._batches(window, rng):
                 yield from self._slices(window, rows)
 

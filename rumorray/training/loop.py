@@ -2,8 +2,9 @@
 
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -22,6 +23,10 @@ from rumorray.training.strategies import choose_strategy
 
 _BEST, _AVERAGE, _HISTORY = "best.safetensors", "average.safetensors", "history.json"
 _WARM_UP = 0.1  # of the training, under the linear schedule
+_OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
+    "adam": partial(torch.optim.Adam, fused=True),
+    "rmsprop": partial(torch.optim.RMSprop, alpha=0.9, eps=1e-6),
+}
 _EPOCHS = TypeAdapter(list[Epoch])
 
 
@@ -67,9 +72,8 @@ class _Training:
         self.task, self.worker = task, worker
         torch.manual_seed(task.seed)
         self.module = WeightedStep(task.build(), task).to(worker.device)
-        self.optimizer = torch.optim.Adam(
-            self.module.parameters(), weight_decay=task.settings.l2, fused=True
-        )
+        optimizer = _OPTIMIZERS[task.settings.optimizer]
+        self.optimizer = optimizer(self.module.parameters(), weight_decay=task.settings.l2)
         self.strategy = choose_strategy(self.module, self.optimizer, task.settings)
         # A whole, unwrapped network, which holds the average of the recent epochs' weights.
         self.average: Network = task.build().to(worker.device).eval()

@@ -83,6 +83,7 @@ class Zero:
             "train_micro_batch_size_per_gpu": 1,
             "gradient_accumulation_steps": settings.accumulation,
             "gradient_clipping": settings.max_gradient_norm,
+            "zero_allow_untested_optimizer": True,  # RMSprop
             "zero_optimization": {
                 "stage": int(settings.strategy.removeprefix("zero")),
                 "reduce_bucket_size": min(size, 500_000_000),

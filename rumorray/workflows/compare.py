@@ -123,6 +123,11 @@ def compare(
             split=split,
             folds=len(by_seed[0]),
         )
+        for cell in cells:
+            try:
+                cell.plan.detector.check_corpus(cell.plan.split.train)
+            except UserError as error:
+                raise UserError(f"{cell.variant.name}: {error}") from None
         _open(out, manifest)
         failures = dict(_train([cell for cell in cells if not _done(cell)], placement, monitor))
         if len(failures) == len(variants):

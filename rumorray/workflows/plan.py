@@ -73,6 +73,7 @@ class Plan:
             settings.stop, split.validation.labels, claims_of(settings.stop, split.validation)
         )
         detector = kind(settings, len(classes.names), options.seed)
+        detector.check_corpus(split.train)
         return cls(model, detector, corpus, classes, labelled, split, placement)
 
     def describe(self) -> dict[str, Any]:

@@ -74,6 +74,8 @@ def write_run(
         "thresholds": dict(zip(names, scorer.stop.thresholds, strict=True)),
         "budget": describe_budget(plan.detector.settings.stop, scorer.stop.thresholds),
         "epochs": [_describe_epoch(epoch) for epoch in monitor.epochs],
+        "triage": scorer.triage_bands(split.test, predictions.outcomes),
+        "topics": scorer.topic_accuracy(split.test),
         "test": summarize(predictions.outcomes),
     }
     save(Run(folder, plan.classes, scorer), split, predictions, metrics)

@@ -45,6 +45,17 @@ def read(data: Data | None = None, **options: Any) -> Corpus:
     return require_sound(Corpus.open(folder, source.name), source.skip_broken)
 
 
+def read_beside(setting: str, path: Path, columns: Mapping[str, str] | None = None) -> Corpus:
+    """Read further data that a model's setting names, which the import options do not reach."""
+    try:
+        return read(path, map=dict(columns or {}))
+    except UserError as error:
+        raise UserError(
+            f"In {setting}: {error}\nIf it needs options, read it with `rumorray data import` "
+            "first, and name the corpus."
+        ) from None
+
+
 def tables_of(data: Data | Mapping[str, Any], timezone: str | None = None) -> Iterator[pa.Table]:
     """Cascades to score, a batch at a time. Records in memory never touch the disk."""
     if isinstance(data, str | os.PathLike | Source | Corpus):

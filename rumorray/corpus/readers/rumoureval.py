@@ -103,5 +103,6 @@ def _post(raw: dict[str, Any]) -> dict[str, Any]:
         "following": user.get("friends_count"),
         "posts": user.get("statuses_count"),
         "verified": user.get("verified"),
+        "likes": user.get("favourites_count"),
     }
     return {"text": raw.get("text"), "time": raw.get("created_at"), "author": author}

@@ -54,6 +54,9 @@ _NAMES: dict[Field, str] = {
     ),
     "author.posts": _with_author("statuses_count tweet_count post_count weibo_num posts 微博数"),
     "author.verified": _with_author("verified is_verified 是否认证"),
+    "author.recent_posts": _with_author("recent_posts"),
+    # Alone, `likes` is the post's own total, which no model may read.
+    "author.likes": _of_author("favourites_count likes"),
 }
 _AUTHOR_FIELDS: tuple[Field, ...] = tuple(name for name in _NAMES if name.startswith("author."))
 _OF_SOURCES: tuple[Field, ...] = ("label", "topic", "event", "split")

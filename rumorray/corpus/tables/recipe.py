@@ -33,6 +33,8 @@ Field = Literal[
     "author.following",
     "author.posts",
     "author.verified",
+    "author.recent_posts",
+    "author.likes",
 ]
 ROLES: tuple[Role, ...] = get_args(Role)
 FIELDS: tuple[Field, ...] = get_args(Field)

@@ -38,6 +38,8 @@ _READERS: dict[Field, tuple[Callable[[str], Any], pa.DataType]] = {
     "author.following": (values.read_count, pa.int64()),
     "author.posts": (values.read_count, pa.int64()),
     "author.verified": (values.read_flag, pa.bool_()),
+    "author.recent_posts": (values.read_count, pa.int64()),
+    "author.likes": (values.read_count, pa.int64()),
 }
 _IDS = ("id", "root", "parent", "author.id")
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from rumorray.corpus.schema import author_names
 from rumorray.features.profile import profile_features
-from rumorray.models.anytime.linear import Lesson
+from rumorray.models.linear import Lesson
 from rumorray.ragged import Bools, Floats, Ints
 
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from rumorray.models.anytime.linear import Bag, Lesson
+from rumorray.models.linear import Bag, Lesson
 from rumorray.ragged import Bools, Floats, Ints, offsets_of, owners_of, sizes_of, spans
 
 _FITTED_LENGTHS = (2, 5, 20, 100, 1000)

@@ -12,18 +12,17 @@ from rumorray.corpus.prefixes import prefixes
 from rumorray.corpus.schema import column, repost_counts
 from rumorray.models.anytime.evidence import Evidence, Readers, State, words_of
 from rumorray.models.anytime.explain import Explainer
-from rumorray.models.anytime.linear import Lesson
-from rumorray.models.anytime.parts import load_part, save_part
 from rumorray.models.anytime.pretrained import Encoder, VectorReader, encode_corpus
 from rumorray.models.anytime.settings import AnytimeSettings
 from rumorray.models.anytime.stack import Stack, side_by_side
 from rumorray.models.backend import Backend
 from rumorray.models.contract import Detector, Explanation
+from rumorray.models.linear import FOLDS, Lesson
+from rumorray.models.parts import load_part, save_part
 from rumorray.ragged import Bools, Floats, Ints, occurrences
 from rumorray.text.segment import segment_all
 
 _LENGTHS = np.array([0, 2, 5, 10, 20, 30, 50, 100, 200, 400, 1000])
-_FOLDS = 5
 _POSTS_A_SOURCE = 100  # likeness compares all pairs of sources, so they cost more than reposts
 
 
@@ -48,7 +47,7 @@ class Anytime(Detector[AnytimeSettings, State]):
     def fit(self, train: Corpus, validation: Corpus, backend: Backend) -> None:
         train = self._sample(train, backend)
         segmented = _first_reposts(self.prepare(train, validation, backend))
-        lesson = Lesson(train.labels, self.classes, self._folds(train), self.seed)
+        lesson = Lesson.of(train, self.classes, self.seed)
         encoded: Evidence = {}
         if name := self.settings.encoder:
             encoder, vectors = encode_corpus(train, name, self.settings.encoder_layers, backend)
@@ -132,19 +131,10 @@ class Anytime(Detector[AnytimeSettings, State]):
         order, turns = (values[np.argsort(turns, kind="stable")] for values in (order, turns))
         posts = np.cumsum(_POSTS_A_SOURCE + np.minimum(sizes, _LENGTHS[-1])[order])
         kept = np.zeros(len(train), bool)
-        kept[order] = (posts <= self.settings.max_posts) | (turns < _FOLDS)
+        kept[order] = (posts <= self.settings.max_posts) | (turns < FOLDS)
         if not kept.all():
             backend.announce(f"Sampling {kept.sum():,} of {len(train):,} cascades, for max_posts")
         return train.select(kept)
-
-    def _folds(self, train: Corpus) -> Ints:
-        from rumorray.corpus.claims import wording_groups
-
-        groups = wording_groups(train)
-        if np.bincount(groups).max() > len(groups) / 2:  # all alike: no claim can be held out
-            groups = np.arange(len(groups))
-        shuffled = np.random.default_rng(self.seed).permutation(groups.max() + 1)
-        return np.asarray(shuffled[groups] % _FOLDS)
 
 
 def _first_reposts(shards: Sequence[Shard]) -> pa.Table:

@@ -12,8 +12,8 @@ from rumorray.corpus.schema import column, milliseconds
 from rumorray.features.spread import Spread
 from rumorray.models.anytime.author import AuthorReader
 from rumorray.models.anytime.crowd import CrowdReader, Heard, Said
-from rumorray.models.anytime.linear import Lesson
 from rumorray.models.anytime.source import MOST_WORDS, SourceReader
+from rumorray.models.linear import Lesson
 from rumorray.ragged import Floats, Ints, offsets_of, sizes_of
 
 Evidence = dict[str, Floats]  # by kind, each [..., features]

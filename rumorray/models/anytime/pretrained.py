@@ -11,9 +11,9 @@ import pyarrow as pa
 from rumorray.corpus.corpus import Corpus
 from rumorray.corpus.schema import column
 from rumorray.errors import UserError
-from rumorray.models.anytime.linear import Lesson, fit_margins
 from rumorray.models.backend import Backend, Derivation
 from rumorray.models.encoders import encoder_model, open_encoder
+from rumorray.models.linear import Lesson, fit_margins
 from rumorray.ragged import Bools, Floats
 from rumorray.storage import digest
 from rumorray.text.normalize import normalize

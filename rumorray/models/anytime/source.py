@@ -11,7 +11,7 @@ import pyarrow as pa
 import regex
 from scipy.sparse import csr_array
 
-from rumorray.models.anytime.linear import Bag, Lesson, at_unit_length, inverse_frequency
+from rumorray.models.linear import Bag, Lesson, at_unit_length, inverse_frequency
 from rumorray.ragged import Bools, Floats, Ints, offsets_of
 from rumorray.text.vocabulary import hold_known_word
 

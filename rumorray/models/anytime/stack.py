@@ -8,7 +8,8 @@ from typing import Self
 import numpy as np
 from scipy.special import log_softmax
 
-from rumorray.models.anytime.linear import Lesson
+from rumorray.features.missing import filled_at_random
+from rumorray.models.linear import Lesson
 from rumorray.ragged import Bools, Floats, Ints
 
 _LONG = 300  # reposts from which the weights stay put
@@ -126,8 +127,5 @@ def _row_weights(reached: Bools, lesson: Lesson) -> Floats:
 def _filled(rows: Floats, point: Ints, rng: np.random.Generator) -> Floats:
     """Each missing value is drawn from other cascades at that length, so its lack tells nothing."""
     for at_length in (np.flatnonzero(point == one) for one in np.unique(point)):
-        for values in rows.T:
-            missing = np.isnan(values[at_length])
-            if 0 < missing.sum() < len(missing):
-                values[at_length[missing]] = rng.choice(values[at_length[~missing]], missing.sum())
+        rows[at_length] = filled_at_random(rows[at_length], rng)
     return rows

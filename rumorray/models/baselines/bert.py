@@ -2,12 +2,12 @@
 
 from functools import partial
 
-import pyarrow.compute as pc
 from pydantic import Field
 from torch import Tensor, nn
 
 from rumorray.corpus.corpus import Corpus
 from rumorray.models.encoders import check_encoder
+from rumorray.models.encoding import is_mostly_chinese
 from rumorray.models.sources.detector import Recompute, SourceDetector, SourceSettings
 from rumorray.models.sources.network import SourceNetwork
 from rumorray.models.sources.pieces import PieceReader
@@ -20,7 +20,6 @@ class BertSettings(SourceSettings):
     epochs: int = default(SourceSettings, "epochs", 3)
     batch_size: int = default(SourceSettings, "batch_size", 32)
     learning_rate: float = default(SourceSettings, "learning_rate", 3e-5)
-    averaging: float = default(SourceSettings, "averaging", 0.0)
     encoder: str | None = None
     """Its Hugging Face name, or its folder. Null takes BERT for Chinese or for English."""
     layers: int | None = Field(None, ge=1)
@@ -58,10 +57,5 @@ class Bert(SourceDetector[BertSettings]):
         return partial(_Network, self.settings, self.reader, self.classes)
 
     def open_pretrained(self, train: Corpus) -> PieceReader:
-        name = self.settings.encoder or (CHINESE if _mostly_chinese(train) else ENGLISH)
+        name = self.settings.encoder or (CHINESE if is_mostly_chinese(train) else ENGLISH)
         return PieceReader.open(name, self.settings.layers, self.settings.text.max_words)
-
-
-def _mostly_chinese(corpus: Corpus) -> bool:
-    chinese = pc.match_substring_regex(corpus.read(["text"])["text"], r"\p{Han}")
-    return bool((pc.mean(chinese).as_py() or 0) > 0.5)

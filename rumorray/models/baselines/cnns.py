@@ -19,7 +19,7 @@ _WINDOWS = (3, 4, 5)
 
 class CnnSettings(SourceSettings):
     dropout: float = default(SourceSettings, "dropout", 0.5)
-    word_dropout: WordDropout = 0.5
+    word_dropout: WordDropout = 0.7
     filters: int = Field(100, ge=1, le=4096)
     """Channels of each convolution."""
 

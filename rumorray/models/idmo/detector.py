@@ -1,10 +1,11 @@
 """IDMO-SA and IDMO behind the detector contract."""
 
-from collections.abc import Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -17,8 +18,8 @@ from rumorray.models.backend import Backend
 from rumorray.models.contract import Detector, Explanation, weighed_words
 from rumorray.models.encoding import Encoder, prepare_text
 from rumorray.models.idmo.batch import Groups, Texts, collate
-from rumorray.models.idmo.network import IdmoNetwork
-from rumorray.models.idmo.settings import IdmoSettings
+from rumorray.models.idmo.network import CnnGruNetwork, IdmoNetwork
+from rumorray.models.idmo.settings import CnnGruSettings, IdmoSettings
 from rumorray.models.idmo.steps import Steps
 from rumorray.models.network import NetworkTask, Trained
 from rumorray.ragged import (
@@ -46,14 +47,19 @@ class State:
     pending: list[bytes]  # the encoded reposts of a step that is not yet full
 
 
-class IdmoSa(Detector[IdmoSettings, State], Trained[IdmoNetwork]):
-    """A CNN with spatial attention and a GRU, trained for accuracy, stability and earliness."""
+Config = TypeVar("Config", bound=CnnGruSettings)
 
-    settings_type = IdmoSettings
+
+class CnnGru(Detector[Config, State], Trained[CnnGruNetwork]):
+    """A CNN over the posts and a GRU over the reposts. Subclasses choose the objectives."""
+
     needs = ("text", "reposts.text")
-    attention = True
 
     encoder: Encoder
+
+    @abstractmethod
+    def weighting(self) -> dict[str, Any]:
+        """The task's `weights`, and its `bounds` if it has any."""
 
     def fit(self, train: Corpus, validation: Corpus, backend: Backend) -> None:
         self.adopt(backend.train_network(self.prepare(train, validation, backend)))
@@ -68,8 +74,7 @@ class IdmoSa(Detector[IdmoSettings, State], Trained[IdmoNetwork]):
             validation=prepared.validation,
             settings=settings,
             seed=self.seed,
-            weights=settings.weights,
-            bounds=settings.bounds,
+            **self.weighting(),
         )
 
     def start(self, sources: pa.Table) -> list[State]:
@@ -153,21 +158,30 @@ class IdmoSa(Detector[IdmoSettings, State], Trained[IdmoNetwork]):
         return self
 
     def _word_weights(self, source: Texts) -> Tensor:
-        return self.network.read_sources(source)[1]
+        """Its attention. Without any, each word's share of what max pooling passed on."""
+        if self.network.attention:
+            return self.network.read_sources(source)[1]
+        features = self.network.cnn(source, pooled=False)
+        won = (features * (features == source.tokens.max(features))).sum(dim=1)
+        shares: Tensor = won / won.sum().clamp(min=torch.finfo().tiny)
+        return shares
 
-    def builder(self) -> partial[IdmoNetwork]:
-        vectors = self.encoder.vectors
-        return partial(IdmoNetwork, self.settings, vectors, self.classes, self.attention)
+
+class IdmoSa(CnnGru[IdmoSettings]):
+    """A CNN with spatial attention and a GRU, trained for accuracy, stability and earliness."""
+
+    settings_type = IdmoSettings
+    attention = True
+
+    def builder(self) -> Callable[[], CnnGruNetwork]:
+        parts = self.settings, self.encoder.vectors, self.classes, self.attention
+        return partial(IdmoNetwork, *parts)
+
+    def weighting(self) -> dict[str, Any]:
+        return {"weights": self.settings.weights, "bounds": self.settings.bounds}
 
 
 class Idmo(IdmoSa):
     """IDMO-SA without the spatial attention."""
 
     attention = False
-
-    def _word_weights(self, source: Texts) -> Tensor:
-        """Having no attention, it gives each word's share of what max pooling passed on."""
-        features = self.network.cnn(source, pooled=False)
-        won = (features * (features == source.tokens.max(features))).sum(dim=1)
-        shares: Tensor = won / won.sum().clamp(min=torch.finfo().tiny)
-        return shares

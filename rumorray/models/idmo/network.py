@@ -1,5 +1,7 @@
 """The network of IDMO-SA: a CNN over posts, attention on the source, a GRU over the reposts."""
 
+from abc import abstractmethod
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import dropout, logsigmoid, pad
@@ -7,16 +9,14 @@ from torch.nn.functional import dropout, logsigmoid, pad
 from rumorray.models.idmo import objectives
 from rumorray.models.idmo.batch import CascadeBatch, Groups, Texts
 from rumorray.models.idmo.layers import RaggedGru, SpatialAttention, TextCnn
-from rumorray.models.idmo.settings import IdmoSettings
+from rumorray.models.idmo.settings import CnnGruSettings, IdmoSettings
 from rumorray.models.network import Network, Objectives
 from rumorray.text.vectors import Vectors
 
 
-class IdmoNetwork(Network):
-    objective_names = objectives.NAMES
-
+class CnnGruNetwork(Network):
     def __init__(
-        self, settings: IdmoSettings, vectors: Vectors, classes: int, attention: bool
+        self, settings: CnnGruSettings, vectors: Vectors, classes: int, attention: bool
     ) -> None:
         super().__init__()
         self.settings = settings
@@ -31,7 +31,11 @@ class IdmoNetwork(Network):
         # One mask for each cascade: a fresh one at each step would itself look like instability.
         kept = dropout(joined.new_ones(len(batch.labels), joined.shape[1]), self.settings.dropout)
         logits = self.classifier(joined * kept[batch.points.owners])
-        return Objectives(objectives.objectives(logits, batch, weights, self.settings), joined)
+        return Objectives(self.losses(logits, batch, weights), joined)
+
+    @abstractmethod
+    def losses(self, logits: Tensor, batch: CascadeBatch, weights: Tensor) -> Tensor:
+        """[cascades, objectives], from the logits [points, classes]."""
 
     def validation_loss(self, batch: CascadeBatch) -> Tensor:
         """Log loss along the trace, with points weighted about as the checkpoints are spaced."""
@@ -73,3 +77,12 @@ class IdmoNetwork(Network):
         steps = self.read_groups(batch.steps)
         states = self.gru(steps, batch.points.sizes - 1, torch.zeros_like(sources))
         return torch.cat([sources[batch.points.owners], states], dim=1)
+
+
+class IdmoNetwork(CnnGruNetwork):
+    objective_names = objectives.NAMES
+
+    settings: IdmoSettings
+
+    def losses(self, logits: Tensor, batch: CascadeBatch, weights: Tensor) -> Tensor:
+        return objectives.objectives(logits, batch, weights, self.settings)

@@ -12,7 +12,9 @@ _Three = tuple[_Share, _Share, _Share]
 _BOUNDS = (0.5, 0.05, 0.1)
 
 
-class IdmoSettings(NetworkSettings):
+class CnnGruSettings(NetworkSettings):
+    """Of the network, whatever its objectives."""
+
     text: TextSettings = TextSettings()
     hidden: int = Field(128, ge=1, le=8192)
     """Channels of the CNN, and the size of the GRU."""
@@ -24,6 +26,20 @@ class IdmoSettings(NetworkSettings):
     """Share of the classifier's inputs that training hides."""
     source_dropout: float = Field(0.3, ge=0, lt=1)
     """Share of cascades whose source training hides, so that the GRU has to learn."""
+
+    @field_validator("kernel")
+    @classmethod
+    def _odd(cls, kernel: int) -> int:
+        if kernel % 2 == 0:
+            raise ValueError("must be odd, so that a window has a middle word")
+        return kernel
+
+    def check(self, local: bool, gpu: bool) -> None:
+        super().check(local, gpu)
+        self.text.check()
+
+
+class IdmoSettings(CnnGruSettings):
     alpha: float = Field(0.8, gt=0.5, lt=1)
     """α: the interval starts no sooner than where the true class's probability passes this."""
     interval: int = Field(100, ge=1, le=10_000)
@@ -38,13 +54,6 @@ class IdmoSettings(NetworkSettings):
     """λ for accuracy, stability and earliness, adding up to 1. Null solves for it at each step."""
     bounds: _Three = _BOUNDS
     """The least weight that the solver may give to each of the three."""
-
-    @field_validator("kernel")
-    @classmethod
-    def _odd(cls, kernel: int) -> int:
-        if kernel % 2 == 0:
-            raise ValueError("must be odd, so that a window has a middle word")
-        return kernel
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -62,7 +71,3 @@ class IdmoSettings(NetworkSettings):
         if self.accumulation > 1 and not self.weights:
             raise ValueError("the λ solver needs a whole step at once; fix λ to use accumulation")
         return self
-
-    def check(self, local: bool, gpu: bool) -> None:
-        super().check(local, gpu)
-        self.text.check()

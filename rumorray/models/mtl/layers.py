@@ -42,6 +42,10 @@ class _Layer(nn.Module):
             nn.Linear(4 * width, width),
             nn.Dropout(dropout),
         )
+        # A new layer passes its input on nearly as it is, or its noise would drown the words.
+        for last in (self.merge[0], self.feed_forward[3]):
+            for parameter in last.parameters():
+                parameter.data *= 0.01
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
         # Each is [posts, heads, tokens, width of a head].

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from rumorray.corpus.corpus import Corpus
-from rumorray.corpus.readers import read
+from rumorray.corpus.readers import read_beside
 from rumorray.corpus.values import read_label
 from rumorray.errors import UserError
 from rumorray.settings import File, Settings, as_several
@@ -43,13 +43,7 @@ class SentimentSettings(Settings):
         """The posts, with class 0 for negative and 1 for positive."""
         if self.data is None:
             return None
-        try:
-            corpus = read(self.data)
-        except UserError as error:
-            raise UserError(
-                f"In sentiment.data: {error}\nIf it needs options, read it with `rumorray data "
-                "import` first, and name the corpus."
-            ) from None
+        corpus = read_beside("sentiment.data", self.data)
         counts = corpus.counts("label")
         if unknown := sorted(counts.keys() - {*self.positive, *self.negative, *self.neither}):
             raise UserError(

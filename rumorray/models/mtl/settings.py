@@ -19,9 +19,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "lstm_size": 768,
         "lstm_layers": 2,
         "word_dropout": 0,
-        "epochs": 5,
         "learning_rate": 1e-4,
-        "averaging": 0,
     },
     "pretrained": {
         "layers": 6,
@@ -29,7 +27,6 @@ PRESETS: dict[str, dict[str, Any]] = {
         "epochs": 3,
         "batch_size": 32,
         "learning_rate": 1e-4,
-        "averaging": 0,
     },
 }
 
@@ -51,7 +48,7 @@ class MtlSettings(SourceSettings):
     """Units in each direction of the rumor task's BiLSTM."""
     lstm_layers: int = Field(1, ge=1, le=8)
     """Layers of the BiLSTM."""
-    word_dropout: WordDropout = 0.5
+    word_dropout: WordDropout = 0.7
     weights: tuple[Annotated[float, Field(gt=0)], Annotated[float, Field(ge=0)]] = (1, 0.3)
     """The weights of the rumor task's and the sentiment task's mean loss. 0 drops the second."""
     recompute: Recompute = False

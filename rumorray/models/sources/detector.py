@@ -22,7 +22,7 @@ from rumorray.models.sources.pieces import PieceReader
 from rumorray.models.sources.terms import TermReader, TermSettings
 from rumorray.ragged import Bools, Floats, pack
 from rumorray.settings import default
-from rumorray.text.segment import segment_all
+from rumorray.text.segment import segment_all, split_all
 
 _IDS_AT_ONCE, _POSTS_AT_ONCE = 8192, 64
 
@@ -36,10 +36,11 @@ Recompute = Annotated[
 
 
 class SourceSettings(NetworkSettings):
-    epochs: int = default(NetworkSettings, "epochs", 6)
+    epochs: int = default(NetworkSettings, "epochs", 5)
     patience: int = default(NetworkSettings, "patience", 3)
     batch_size: int = default(NetworkSettings, "batch_size", 64)
     schedule: Schedule = default(NetworkSettings, "schedule", "linear")
+    averaging: float = default(NetworkSettings, "averaging", 0.0)
     l2: float = default(NetworkSettings, "l2", 0.0)
     text: TermSettings = TermSettings()
     dropout: float = Field(0.1, ge=0, lt=1)
@@ -71,17 +72,16 @@ class SourceDetector(PrefixDetector[Config], Trained[SourceNetwork]):
     def fit(self, train: Corpus, validation: Corpus, backend: Backend) -> None:
         self.adopt(backend.train_network(self.prepare(train, validation, backend)))
 
-    @torch.no_grad()
     def score(self, prefixes: pa.Table) -> Floats:
         encoded = _encode(self.reader, pa.table({"source": self._posts(prefixes)}))
         sizes = lengths(encoded)
         order, logits = np.argsort(sizes), np.empty((len(sizes), self.classes))
         for span in pack(sizes[order], _IDS_AT_ONCE, _POSTS_AT_ONCE):
-            logits[order[span]] = self.network.logits(self._batch(encoded.take(order[span])))
+            logits[order[span]] = self.network.scores(self._batch(encoded.take(order[span])))
         return logits
 
     def knows(self, sources: pa.Table) -> Bools:
-        return self.reader.knows([post.split() for post in self._posts(sources).to_pylist()])
+        return self.reader.knows(split_all(column(sources, "text"), self.settings.text.segmenter))
 
     def explain(self, cascades: pa.Table) -> list[Explanation]:
         """Each word's gradient × input, for the likeliest rumor class against the benign one."""

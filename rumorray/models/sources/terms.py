@@ -23,7 +23,7 @@ from rumorray.text.vocabulary import Vocabulary, WordCounts
 
 _NONE, _START, _FIRST_TERM = range(3)
 _PIECES = 4
-_GAIN = 4  # Adam takes steps of one size, and a rare term gets few of them
+_GAIN = 1.5  # Adam takes steps of one size, and a rare term gets few of them
 
 
 class TermSettings(WordSettings):
@@ -106,10 +106,13 @@ class TermEmbedding(nn.Module):
 
     def forward(self, ids: Tensor) -> Tensor:
         """[posts, tokens, terms] to [posts, tokens, width]."""
-        if self.training:
-            ids = ids * (torch.rand(ids.shape, device=ids.device) >= self.word_dropout)
+        kept = nn.functional.dropout(torch.ones_like(ids).float(), self.word_dropout, self.training)
         sums = nn.functional.embedding_bag(
-            ids.flatten(0, 1), self.table, mode="sum", padding_idx=_NONE
+            ids.flatten(0, 1),
+            self.table,
+            mode="sum",
+            per_sample_weights=kept.flatten(0, 1),
+            padding_idx=_NONE,
         )
         widened: Tensor = self.widen(sums.unflatten(0, ids.shape[:2]) * _GAIN)
         return widened

@@ -1,14 +1,14 @@
 """A text as the terms that claims are matched by: pairs of Chinese characters, and stems."""
 
 from dataclasses import dataclass
-from functools import cache
 from itertools import pairwise
-from typing import Any, Self
+from typing import Self
 
 import regex
 
 from rumorray.corpus.values import storable
 from rumorray.text.normalize import normalize
+from rumorray.text.segment import stemmer
 
 FEWEST_TERMS = 3
 
@@ -44,13 +44,6 @@ class Wording:
                 terms += [marked[one] + marked[other] for one, other in pairwise(kept)]
                 places += [run.start() + at for at in kept[:-1]]
             elif not _ENGLISH_GRAMMAR.fullmatch(run[0]):
-                terms.append(_stemmer().stemWord(run[0]))
+                terms.append(stemmer().stemWord(run[0]))
                 places.append(run.start())
         return cls(text, terms, places)
-
-
-@cache
-def _stemmer() -> Any:
-    import Stemmer
-
-    return Stemmer.Stemmer("english")

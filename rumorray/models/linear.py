@@ -8,9 +8,12 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
+from rumorray.corpus.corpus import Corpus
 from rumorray.ragged import Bools, Floats, Ints
 
 Model = TypeVar("Model")
+
+FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,16 @@ class Lesson:
     classes: int
     folds: Ints
     seed: int
+
+    @classmethod
+    def of(cls, train: Corpus, classes: int, seed: int) -> Self:
+        from rumorray.corpus.claims import wording_groups
+
+        groups = wording_groups(train)
+        if np.bincount(groups).max() > len(groups) / 2:  # all alike: no claim can be held out
+            groups = np.arange(len(groups))
+        shuffled = np.random.default_rng(seed).permutation(groups.max() + 1)
+        return cls(train.labels, classes, shuffled[groups] % FOLDS, seed)
 
     def cross_fit(
         self, fit: Callable[[Bools], Model], score: Callable[[Model], Floats]

@@ -1,4 +1,4 @@
-"""Saving the detector's parts: dataclasses of arrays, lists of text and other such parts."""
+"""Saving a detector's parts: dataclasses of arrays, lists of text and other such parts."""
 
 from dataclasses import fields, is_dataclass
 from pathlib import Path

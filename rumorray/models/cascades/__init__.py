@@ -1,0 +1,1 @@
+"""What the models that read a whole prefix at once have in common."""

@@ -1,0 +1,1 @@
+"""The two-step model: XGBoost detects a rumor, and Naive Bayes names its topic."""
