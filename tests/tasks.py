@@ -1,13 +1,19 @@
 """Training tasks for the tests of the loop and of Ray."""
 
 import numpy as np
+import pyarrow as pa
 
+from rumorray.corpus.record import to_tables
 from rumorray.engine.local import LocalBackend
 from rumorray.engine.monitor import Monitor
 from rumorray.workflows.plan import Options, Plan
 from tests.sizes import SMALL
 
 NO_DROPOUT = {"dropout": 0, "source_dropout": 0}
+
+
+def table_of(records):
+    return pa.concat_tables(to_tables(records))
 
 
 def task_of(model, data, **settings):

@@ -132,12 +132,13 @@ def scale_iteratively(features: csr_array, targets: Floats, iterations: int) -> 
     `targets` [posts, classes] says how often each post was seen in each class. No correction
     feature is needed (Curran and Clark 2003).
     """
-    by_feature, seen = csr_array(features.T), targets.sum(axis=1, keepdims=True)
+    by_feature, seen = csr_array(features.T), targets.sum(axis=1)
     # Without smoothing a word may never stand in a class, and its weight there has no bound.
     observed = np.log(np.maximum(by_feature @ targets, 1e-9))
     step, weights = 1 / features.sum(axis=1).max(), np.zeros(observed.shape)
     for _ in range(iterations):
-        gap = observed - np.log(by_feature @ (seen * softmax(features @ weights, axis=1)))
+        logits = (features @ weights).T.copy()  # NumPy is slow along a short last axis
+        gap = observed - np.log(by_feature @ (seen * softmax(logits, axis=0)).T)
         weights += step * gap
         if np.abs(gap).max() < 1e-5:
             break

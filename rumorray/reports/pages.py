@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rumorray.corpus.corpus import Corpus
-from rumorray.metrics.names import STREAM_HEADER, figure_rows, stream_rows
+from rumorray.metrics.names import BAND_HEADER, STREAM_HEADER, band_rows, figure_rows, stream_rows
 from rumorray.reports import tables
 from rumorray.reports.charts import result_charts, training_charts
 from rumorray.runs.predictions import Predictions
@@ -85,6 +85,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(STREAM_HEADER=STREAM_HEADER, stream_rows=stream_rows)
+    environment.globals.update(BAND_HEADER=BAND_HEADER, band_rows=band_rows)
     return environment
 
 
