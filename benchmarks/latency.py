@@ -39,7 +39,7 @@ def main() -> None:
     # One viral cascade, made of the reposts of many.
     reposts = [post for record in records for post in record["reposts"]][: LATE + _CALLS]
     detector = run.scorer.detector
-    viral = needed(next(to_tables([records[0] | {"reposts": reposts}])), detector.needs)
+    viral = needed(next(to_tables([records[0] | {"reposts": reposts}])), detector)
     lists, start = column(viral, "reposts"), detector.start(viral.drop_columns("reposts"))
     for name, seen in (("early_repost_ms", EARLY), ("late_repost_ms", LATE)):
         _, states = detector.advance(start, slice_lists(lists, 0, seen), [np.array([0])])

@@ -114,7 +114,7 @@ def _gives_one_answer(trial: _Trial) -> None:
     alone = np.concatenate([trial.logits([record], cuts) for record in records])
     _same(alone, whole, "It answers otherwise alone than in a batch.")
 
-    visible = needed(_table(records), detector.needs)
+    visible = needed(_table(records), detector)
     reposts = column(visible, "reposts")
     for stride in (1, 7):
         states = detector.start(visible.drop_columns("reposts"))

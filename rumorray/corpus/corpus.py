@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from rumorray.corpus.findings import REJECTS, Reading, printable
 from rumorray.corpus.record import to_records
-from rumorray.corpus.schema import AUTHOR, author_names, column, repost_counts
+from rumorray.corpus.schema import repost_counts
 from rumorray.errors import UserError
 from rumorray.ragged import Bools, Ints, offsets_of
 from rumorray.storage import digest, read_manifest, read_table
@@ -189,16 +189,6 @@ class Corpus:
     def counts(self, name: str) -> Counter[str]:
         """How many cascades have each value of a column."""
         return Counter(self.read([name])[name].drop_null().to_pylist())
-
-    def holds(self, name: str) -> bool:
-        """Whether any post has a value in a field, such as `time` or `reposts.parent`."""
-        outer, _, inner = name.partition(".")
-        for shard in self.shards:
-            values = column(shard.read([name]), outer)
-            values = values.flatten().field(inner) if inner else values
-            if (author_names(values) if values.type == AUTHOR else values).drop_null():
-                return True
-        return False
 
     def repost_counts(self) -> Ints:
         """How many reposts each cascade has, found from their smallest field."""

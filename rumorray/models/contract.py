@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, Self, SupportsFloat, TypeVar
 
@@ -10,8 +12,10 @@ import pyarrow as pa
 from pydantic import Field, model_validator
 
 from rumorray.corpus.corpus import Corpus
+from rumorray.corpus.coverage import MEANINGS, holds, lopsided, without
+from rumorray.corpus.schema import CASCADE
 from rumorray.errors import UserError
-from rumorray.models.backend import Backend
+from rumorray.models.backend import Backend, Derivation
 from rumorray.ragged import Bools, Floats, Ints
 from rumorray.settings import Settings
 
@@ -55,13 +59,6 @@ class DetectorSettings(Settings):
             raise UserError("This model has no use for a GPU. Drop --gpu.")
 
 
-_MEANINGS = {
-    "time": "the sources' times",
-    "reposts.time": "the reposts' times",
-    "reposts.parent": "a tree, in which reposts name their parents",
-    "reposts.author": "the reposts' authors",
-}
-
 Config = TypeVar("Config", bound=DetectorSettings)
 State = TypeVar("State")
 
@@ -92,6 +89,7 @@ class Detector(ABC, Generic[Config, State]):
         self.classes = classes
         self.seed = seed
         self.remarks: list[str] = []
+        self.hidden: list[str] = []  # of its needs, those that it is given as missing
 
     @property
     def reads_reposts(self) -> bool:
@@ -105,12 +103,28 @@ class Detector(ABC, Generic[Config, State]):
     def check_corpus(self, train: Corpus) -> None:
         """Refuse, before any work, a corpus that lacks what this model is about."""
         for name in self.requires:
-            if not train.holds(name):
+            if not (held := holds(train, name)) or lopsided(train, [name]):
+                field = name.removeprefix("reposts.").replace("author", "author.id")
                 raise UserError(
-                    f"This model needs {_MEANINGS.get(name, name)}, and the training split of "
-                    f"{train.name} has none. If the data holds them, name their column with --map "
-                    f"{name}=COLUMN. Otherwise choose another model, such as anytime."
+                    f"This model needs {MEANINGS.get(name, name)}, which the training split of "
+                    f"{train.name} {'has in some classes only' if held else 'lacks'}. If the data "
+                    f"holds them, name their column with --map {field}=COLUMN. Otherwise choose "
+                    "another model, such as anytime."
                 )
+
+    def screen(self, train: Corpus, validation: Corpus, backend: Backend) -> tuple[Corpus, Corpus]:
+        """The parts to fit on: without the fields whose presence alone tells the class."""
+        self.hidden = lopsided(train, self.needs)
+        if not self.hidden:
+            return train, validation
+        named = " or ".join(MEANINGS[name] for name in self.hidden)
+        self.remark(f"It does not read {named}, which some class mostly lacks.", backend)
+        hide = partial(without, self.hidden)
+        derive = Derivation("Hiding fields", f"without {self.hidden}", CASCADE.names, hide).apply
+        return (
+            replace(train, shards=tuple(derive(train.shards, backend))),
+            replace(validation, shards=tuple(derive(validation.shards, backend))),
+        )
 
     def prepare(self, train: Corpus, validation: Corpus, backend: Backend) -> object:
         """Do the part of `fit` that is cached, if there is one."""

@@ -9,11 +9,12 @@ from typing import Any
 from rumorray.errors import UserError
 
 
-def check_encoder(name: str | None) -> None:
+def check_encoder(name: str | None, recompute: bool = False) -> None:
     """Refuse a missing extra, and an encoder whose config, tokenizer or weights are not there."""
     with _loading(name or "BERT"):
-        if name:
-            encoder_model(open_encoder(name, layers=1)[0], name)
+        model = name and encoder_model(open_encoder(name, layers=1)[0], name)
+    if model and recompute and not model.supports_gradient_checkpointing:
+        raise UserError(f"The encoder {name} cannot recompute its layers. Set recompute=false.")
 
 
 def open_encoder(name: str, layers: int | None = None) -> tuple[Any, Any]:

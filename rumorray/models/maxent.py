@@ -1,5 +1,6 @@
 """Maximum entropy over the source's most telling words."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +13,7 @@ from scipy.sparse import csr_array, eye_array, hstack, vstack
 from scipy.special import softmax
 
 from rumorray.corpus.corpus import Corpus
-from rumorray.corpus.readers import read_beside
+from rumorray.corpus.readers import read_beside, require_apart
 from rumorray.corpus.schema import column
 from rumorray.errors import UserError
 from rumorray.models.backend import Backend
@@ -83,6 +84,7 @@ class Maxent(PrefixDetector[MaxentSettings]):
         settings = self.settings
         posts, labels = source_words(train, settings.segmenter, backend), train.labels
         if denials := settings.read_denials():
+            require_apart("denials", denials, validation)
             texts = {tuple(words) for words in source_words(denials, settings.segmenter, backend)}
             posts += sorted(map(list, filter(None, texts)))
             self.remark(f"{len(posts) - len(labels):,} denials train as benign posts.", backend)
@@ -108,8 +110,9 @@ class Maxent(PrefixDetector[MaxentSettings]):
         explanations, ids, weights = [], self.fitted.ids, self.fitted.weights
         for words, logits in zip(self._words(cascades), self.score(cascades), strict=True):
             odds = weights[:, 1 + logits[1:].argmax()] - weights[:, 0]
+            uses = Counter(words)
             parts = (
-                odds[ids[word]] * min(1, _MOST_COUNT / words.count(word)) if word in ids else 0
+                odds[ids[word]] * min(1, _MOST_COUNT / uses[word]) if word in ids else 0
                 for word in words
             )
             explanations.append(weighed_words(words, parts))

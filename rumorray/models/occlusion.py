@@ -21,7 +21,7 @@ def by_occlusion(
     """How far the log odds of the likeliest rumor class fall without each word."""
     explanations, cascades = [], prefixes(cascades, _MOST_REPOSTS)
     for row, text in enumerate(column(cascades, "text").to_pylist()):
-        words = segment(text or "", segmenter)
+        words = segment(text or "", segmenter)[: 2 * _MOST_WORDS]
         shown = words[:_MOST_WORDS]
         texts = [words, *(words[:at] + words[at + 1 :] for at in range(len(shown)))]
         variants = cascades.take(np.full(len(texts), row))

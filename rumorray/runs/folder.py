@@ -45,6 +45,7 @@ class RunManifest(BaseModel):
     calibration: Calibration | None
     stop: StopRule
     rumor_share: float
+    hidden: list[str]
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,7 @@ def load(run: str | os.PathLike[str]) -> Run:
         detector = model(settings, len(names), manifest.seed).load(folder / "detector")
     except (OSError, RuntimeError, SafetensorError) as error:
         raise UserError(f"{run} is damaged ({error}). Copy the whole run again.") from None
+    detector.hidden = manifest.hidden
     scorer = Scorer(
         manifest.model, names, detector, manifest.calibration, manifest.stop, manifest.rumor_share
     )
@@ -134,6 +136,7 @@ def save(run: Run, split: Split, predictions: Predictions, metrics: dict[str, An
         calibration=scorer.calibration,
         stop=scorer.stop,
         rumor_share=scorer.rumor_share,
+        hidden=detector.hidden,
     )
     config = detector.settings.model_dump(mode="json")
     for name, text in {

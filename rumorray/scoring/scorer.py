@@ -85,7 +85,7 @@ class Scorer:
             else verdicts.final
         )
         explanations = explain and self._explain(cascades, shown)
-        extras = self.detector.extras(needed(cascades, self.detector.needs))
+        extras = self.detector.extras(needed(cascades, self.detector))
         for row, cascade_id in enumerate(column(cascades, "id").to_pylist()):
             final = verdicts.final[row]
             decision = {
@@ -137,11 +137,11 @@ class Scorer:
         return _share(np.array(right)) if any(named) else None
 
     def _visible(self, shard: Shard) -> pa.Table:
-        return shard.read([name for name in self.detector.needs if not name.startswith("reposts")])
+        return needed(shard.read(), self.detector)
 
     def _explain(self, cascades: pa.Table, shown: Floats) -> list[Explanation]:
         """What the detector gives, with classes named, and what its weights leave of the odds."""
-        explanations = self.detector.explain(needed(cascades, self.detector.needs))
+        explanations = self.detector.explain(needed(cascades, self.detector))
         for explanation, (benign, *others) in zip(
             explanations, np.log(shown + 1e-300), strict=True
         ):

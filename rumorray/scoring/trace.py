@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
+from rumorray.corpus.coverage import without
 from rumorray.corpus.prefixes import checkpoints, prefixes
 from rumorray.corpus.schema import column, repost_counts
 from rumorray.models.contract import Detector
@@ -24,7 +25,7 @@ class Traces:
     @classmethod
     def of(cls, detector: Detector[Any, Any], cascades: pa.Table) -> Self:
         reposts = repost_counts(cascades)
-        known = detector.knows(needed(cascades, detector.needs))
+        known = detector.knows(needed(cascades, detector))
         return cls(logits_at(detector, cascades, _read(reposts)), reposts, known)
 
     @classmethod
@@ -70,7 +71,7 @@ def _read(reposts: Ints) -> Ints:
 
 def logits_at(detector: Detector[Any, Any], cascades: pa.Table, cuts: Ints) -> Floats:
     """Logits [cascades, cuts, classes] at ascending cuts [cascades, cuts], each scored once."""
-    visible = needed(cascades, detector.needs)
+    visible = needed(cascades, detector)
     fresh = np.diff(cuts, axis=1, prepend=-1) > 0
     states = detector.start(visible.drop_columns("reposts"))
     distinct = [row[new] for row, new in zip(cuts, fresh, strict=True)]
@@ -78,8 +79,9 @@ def logits_at(detector: Detector[Any, Any], cascades: pa.Table, cuts: Ints) -> F
     return np.asarray(np.concatenate(logits)[fresh.cumsum().reshape(cuts.shape) - 1], np.float64)
 
 
-def needed(cascades: pa.Table, needs: Sequence[str]) -> pa.Table:
+def needed(cascades: pa.Table, detector: Detector[Any, Any]) -> pa.Table:
     """The fields that a detector declares, so that no label or id reaches it by accident."""
+    needs, cascades = detector.needs, without(detector.hidden, cascades)
     reposts = column(cascades, "reposts")
     if "reposts" not in needs:
         flat = reposts.flatten()

@@ -48,6 +48,8 @@ class AugmentSettings(Settings):
     def _something_to_do(self) -> Self:
         if self.operations and not self.possible:
             raise ValueError("synonym replacement needs a file in augment.thesaurus")
+        if self.table and self.operations and not self.uses_table:
+            raise ValueError("table has no effect without the operation extended or insertion")
         return self
 
     @property

@@ -16,10 +16,10 @@ Synonyms = dict[str, list[str]]
 
 # Any Chinese word with one of these counts: sparing a word too many costs nothing.
 _NEGATION = regex.compile(
-    r"[不没未无非别莫勿否]|^(?:no|not|nor|never|none|nothing|nobody|nowhere|neither|without|cannot"
-    r"|hardly|\w+n't|(?:do|does|did|ca|wo|is|are|was|were|has|have|could|should|would)nt)$"
+    r"[不没未无非别莫勿否甭]|^(?:no|not|nor|never|none|nothing|nobody|nowhere|neither|without|cannot"
+    r"|hardly|\w+n't|(?:do|does|did|ca|wo|is|are|was|were|has|have|could|should|would|ai|had|must|need)nt)$"
 )
-_SEPARATORS = regex.compile(r"[\s,;:、\"]+")
+_CELL_ENDS = regex.compile(r"[\t,;:|、]")
 _WORDNET_LEMMA = regex.compile(r"(\d+-[a-z])\t(?:\w+:)?lemma\t(.+)")
 _CILIN_GROUP = regex.compile(r"[a-z]{2}\d\d[a-z]\d\d([=#@])")
 
@@ -52,7 +52,7 @@ def mine(rumors: WordCounts, vocabulary: Vocabulary, vectors: Vectors, size: int
 
 
 def write_table(table: Synonyms, path: Path) -> None:
-    lines = (f"{word}\t{' '.join(others)}\n" for word, others in table.items())
+    lines = ("\t".join([word, *others]) + "\n" for word, others in table.items())
     path.write_text("".join(lines), "utf-8-sig")
 
 
@@ -77,14 +77,18 @@ def read_thesaurus(path: Path) -> Synonyms:
 
 
 def join(tables: Iterable[Synonyms]) -> Synonyms:
-    """Every table's replacements for each word. No negation replaces a word, or is replaced."""
+    """Every table's replacements for each word. Negations and phrases are left out."""
     joined: dict[str, dict[str, None]] = defaultdict(dict)
     for table in tables:
         for word, others in table.items():
-            kept = [other for other in others if other != word and not is_negation(other)]
-            if kept and not is_negation(word):
+            kept = [other for other in others if other != word and _is_plain(other)]
+            if kept and _is_plain(word):
                 joined[word] |= dict.fromkeys(kept)
     return {word: list(others) for word, others in joined.items()}
+
+
+def _is_plain(word: str) -> bool:
+    return " " not in word and not is_negation(word)
 
 
 def _lines(path: Path) -> list[str]:
@@ -96,7 +100,10 @@ def _lines(path: Path) -> list[str]:
 
 
 def _words(line: str) -> list[str]:
-    return [word for word in _SEPARATORS.split(line) if word]
+    """A line's cells, or its words if it is one cell. Chinese has no phrases with spaces."""
+    cells = [cell.strip('" ') for cell in _CELL_ENDS.split(line)]
+    parts = ([cell] if cell.isascii() and len(cells) > 1 else cell.split() for cell in cells)
+    return [word for part in parts for word in part if word and not word.isdecimal()]
 
 
 def _require_some(table: Synonyms, path: Path) -> Synonyms:

@@ -76,7 +76,8 @@ def _describe(plan: Plan, balanced: Balanced, out: Path | None) -> dict[str, Any
     ]
     if out:
         with publish(out) as folder:
-            write_table(balanced.augmenter.table, folder / "synonyms.txt")
+            if balanced.augmenter.table:
+                write_table(balanced.augmenter.table, folder / "synonyms.txt")
             with (folder / "copies.csv").open("w", encoding="utf-8-sig", newline="") as file:
                 csv.writer(file).writerows([_COLUMNS, *(map(inert, row) for row in rows)])
     posts = np.bincount(plan.split.train.labels, minlength=len(names)).tolist()

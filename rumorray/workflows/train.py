@@ -59,7 +59,7 @@ def write_run(
 ) -> None:
     """Fit, calibrate and test, and fill an empty folder with the run."""
     split, names = plan.split, plan.classes.names
-    plan.detector.fit(split.train, split.validation, backend)
+    plan.detector.fit(*plan.detector.screen(split.train, split.validation, backend), backend)
     scorer = Scorer.fit(
         plan.model, names, plan.detector, split.validation, backend, split.train.labels
     )
@@ -87,7 +87,8 @@ def prepare(model: str, data: Data, **options: Any) -> dict[str, Any]:
     chosen = Options(**options)
     plan = Plan.make(model, data, chosen)
     with Monitor(chosen.progress) as monitor, plan.placement.backend(monitor) as backend:
-        plan.detector.prepare(plan.split.train, plan.split.validation, backend)
+        parts = plan.detector.screen(plan.split.train, plan.split.validation, backend)
+        plan.detector.prepare(*parts, backend)
     return plan.describe()
 
 

@@ -15,7 +15,7 @@ from rumorray.text.segment import segment
 def log_odds(run, record):
     """Before calibration, as explanations are."""
     detector = run.scorer.detector
-    cascades = needed(rumorray.read([record]).read(), detector.needs)
+    cascades = needed(rumorray.read([record]).read(), detector)
     reposts = column(cascades, "reposts")
     [[logits]], _ = detector.advance(
         detector.start(cascades), reposts, [np.array([len(reposts[0])])]

@@ -37,7 +37,7 @@ def untrained(model, data, **settings):
 @pytest.mark.parametrize(
     ("model", "settings"),
     [
-        *((name, {}) for name in ("ced", "cami", "gru-2", "glan", "bi-gcn")),
+        *((name, {}) for name in ("idmo-sa", "ced", "cami", "gru-2", "glan", "bi-gcn")),
         *((name, {}) for name in ("text-cnn", "dpcnn", "dc-cnn")),
         *(
             ("aggregation", {"text_part": text, "propagation_part": growth, "deadlines": []})
@@ -45,10 +45,12 @@ def untrained(model, data, **settings):
         ),
     ],
 )
-def test_every_weight_gets_a_gradient(corpus, model, settings):
+def test_every_weight_gets_a_gradient_in_mixed_precision(corpus, model, settings):
     _, task, batch = untrained(model, corpus, **settings)
     network = task.build()
-    network(batch, None).losses.sum().backward()
+    with torch.autocast("cpu", torch.bfloat16):
+        loss = network(batch, torch.ones(3)).losses.sum() + network.validation_loss(batch).sum()
+    loss.backward()
     assert not [name for name, one in network.named_parameters() if one.grad is None]
 
 
@@ -136,3 +138,30 @@ def test_a_model_says_at_once_what_the_corpus_lacks(records, tmp_path, model, fi
     with pytest.raises(UserError, match=f"{model}: .*{reason}"):
         rumorray.compare(["svm", model], lacking, tmp_path / "comparison")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("model", "field"), [("anytime", "parent"), ("two-step", "kind"), ("gru-2", "text")]
+)
+def test_a_field_that_one_class_lacks_is_not_read(tmp_path, model, field):
+    def cascade(at, whole):
+        posts = [{"id": n, "parent": n - 1, "kind": "comment", "text": "wow"} for n in range(6)]
+        reposts = [post | {"time": 1580520660} | ({} if whole else {field: None}) for post in posts]
+        label = ["real", "fake"][at % 2]
+        return {
+            "id": 100 + at,
+            "text": "news",
+            "time": 1580520600,
+            "label": label,
+            "reposts": reposts,
+        }
+
+    data = [cascade(at, whole=at % 2) for at in range(80)]
+    options = {"local": True, "split": "random"}
+    run = rumorray.train(model, data, tmp_path / "run", **options, settings=QUICK.get(model, {}))
+    whole, lacking = run.predict([cascade(0, whole=True), cascade(0, whole=False)])
+    assert whole["probability"] == pytest.approx(lacking["probability"], abs=1e-6)
+    assert "does not read" in run.metrics["remarks"][0]
+    if field == "parent":
+        with pytest.raises(UserError, match="in some classes only"):
+            rumorray.train("bi-gcn", data, tmp_path / "other", **options)

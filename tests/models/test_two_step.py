@@ -122,6 +122,8 @@ def test_topics_may_come_from_another_corpus_and_a_missing_profile_tells_nothing
         for at in range(400)
     ]
     options = {"local": True, "split": "random", "settings": {"topics": jsonl(posts(40))}}
+    with pytest.raises(UserError, match="tested on"):
+        rumorray.train("two-step", posts(40), tmp_path / "run", **options)
     [prediction] = rumorray.train("two-step", data, tmp_path / "run", **options).predict(data[1])
     assert prediction["topic"] == "money"
     assert prediction["probability"] < 0.7

@@ -77,6 +77,7 @@ def test_a_table_survives_saving_and_a_persons_edits(tmp_path):
     "content",
     [
         "高兴 开心\n",
+        '1,高兴,开心\n2,innocent,"not guilty"\n',
         "# A wordnet\tcmn\n001-a\tcmn:lemma\t高兴\n001-a\tcmn:def\t0\t快 乐\n"
         "001-a\tcmn:lemma\t开+心\n002-a\tcmn:lemma\t难过\n",
         "Ga01A01= 高兴 开心\nGa01A02# 高兴 难过\n",

@@ -56,6 +56,17 @@ def read_beside(setting: str, path: Path, columns: Mapping[str, str] | None = No
         ) from None
 
 
+def require_apart(setting: str, beside: Corpus, validation: Corpus) -> None:
+    """Refuse further data that holds the corpus itself, and so its test split too."""
+    texts = set(beside.read(["text"])["text"].to_pylist())
+    held_out = list(filter(None, validation.read(["text"])["text"].to_pylist()))
+    if sum(text in texts for text in held_out) > len(held_out) / 2:
+        raise UserError(
+            f"{setting} holds the posts that the model is to be validated and tested on. Name "
+            "other data, or leave the setting out."
+        )
+
+
 def tables_of(data: Data | Mapping[str, Any], timezone: str | None = None) -> Iterator[pa.Table]:
     """Cascades to score, a batch at a time. Records in memory never touch the disk."""
     if isinstance(data, str | os.PathLike | Source | Corpus):

@@ -3,12 +3,12 @@
 from itertools import pairwise
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from rumorray.models.cascades.detector import CascadeSettings
 from rumorray.models.encoding import VocabularySettings
 from rumorray.models.network import NetworkSettings, Optimizer
-from rumorray.settings import default
+from rumorray.settings import as_several, default
 
 Part = Literal["cnn", "rnn", "none"]
 
@@ -36,6 +36,8 @@ class AggregationSettings(NetworkSettings, CascadeSettings):
     patience: int = default(NetworkSettings, "patience", 3)
     batch_size: int = default(NetworkSettings, "batch_size", 64)
     l2: float = default(NetworkSettings, "l2", 0.0)
+
+    _several = field_validator("deadlines", mode="before")(as_several)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

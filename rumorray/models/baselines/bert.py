@@ -1,8 +1,9 @@
 """A pretrained encoder, fine-tuned on the source."""
 
 from functools import partial
+from typing import Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 from torch import Tensor, nn
 
 from rumorray.corpus.corpus import Corpus
@@ -26,9 +27,17 @@ class BertSettings(SourceSettings):
     """How many of the encoder's layers are used. Null uses all."""
     recompute: Recompute = False
 
+    @model_validator(mode="after")
+    def _no_vocabulary(self) -> Self:
+        if unused := self.text.model_dump(
+            exclude={"segmenter", "max_words"}, exclude_defaults=True
+        ):
+            raise ValueError(f"text.{min(unused)} has no effect: an encoder has its own vocabulary")
+        return self
+
     def check(self, local: bool, gpu: bool) -> None:
         super().check(local, gpu)
-        check_encoder(self.encoder)
+        check_encoder(self.encoder, self.recompute)
 
 
 class _Network(SourceNetwork):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
@@ -21,7 +21,7 @@ from rumorray.text.vectors import Vectors
 class CedSettings(CnnGruSettings):
     alpha: float = Field(0.975, gt=0.5, lt=1)
     """α: the credible detection point is where some class's probability first passes this."""
-    weights: tuple[float, float] = (1, 0.01)
+    weights: tuple[PositiveFloat, NonNegativeFloat] = (1, 0.01)
     """The weights of the log loss from that point on, and of falling back under α after it."""
 
 

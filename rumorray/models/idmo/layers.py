@@ -48,7 +48,7 @@ class TextCnn(nn.Module):
     def _table(self, texts: Texts) -> Tensor:
         """Row `word * kernel + tap` is what the word adds there. A last word of zeros follows."""
         table: Tensor = self.taps(pad(self.vectors[texts.words], (0, 0, 0, 1)))
-        return table.view(-1, len(self.bias))
+        return table.float().view(-1, len(self.bias))  # pooling works on the bits of a float32
 
 
 class SpatialAttention(nn.Module):

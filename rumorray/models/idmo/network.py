@@ -31,7 +31,7 @@ class CnnGruNetwork(Network):
         # One mask for each cascade: a fresh one at each step would itself look like instability.
         kept = dropout(joined.new_ones(len(batch.labels), joined.shape[1]), self.settings.dropout)
         logits = self.classifier(joined * kept[batch.points.owners])
-        return Objectives(self.losses(logits, batch, weights), joined)
+        return Objectives(self.losses(logits.float(), batch, weights), joined)
 
     @abstractmethod
     def losses(self, logits: Tensor, batch: CascadeBatch, weights: Tensor) -> Tensor:
@@ -39,7 +39,7 @@ class CnnGruNetwork(Network):
 
     def validation_loss(self, batch: CascadeBatch) -> Tensor:
         """Log loss along the trace, with points weighted about as the checkpoints are spaced."""
-        margin = objectives.true_margin(self.classifier(self._join(batch)), batch)
+        margin = objectives.true_margin(self.classifier(self._join(batch)).float(), batch)
         density = 1 / batch.read.clamp(min=50)
         return -batch.points.sum(density * logsigmoid(margin)) / batch.points.sum(density)
 
@@ -51,11 +51,11 @@ class CnnGruNetwork(Network):
             weights = self.attention(features, sources.tokens)
         pooled = sources.tokens.max(features * weights[:, None])  # equation 10
         # The row of zeros is text -1, that of a source without words.
-        return pad(self.dense(pooled).relu(), (0, 0, 0, 1))[sources.of_post], weights
+        return pad(self.dense(pooled).relu().float(), (0, 0, 0, 1))[sources.of_post], weights
 
     def read_groups(self, groups: Groups) -> Tensor:
         """The strongest of each feature among a group's reposts, [groups, hidden]."""
-        features = self.dense(self.cnn(groups.texts, pooled=True)).relu()
+        features = self.dense(self.cnn(groups.texts, pooled=True)).relu().float()
         members = features.detach().index_select(0, groups.members)
         if not torch.is_grad_enabled():
             return groups.segments.max(members, empty=0)

@@ -36,6 +36,9 @@ class CedaMtl(SourceDetector[MtlSettings]):
         sentiment = settings.sentiment.read(self.seed) if settings.multi_task else None
         second = self._segment(sentiment, backend) if sentiment else []
         self._fit_reader(train, own, second, backend)
+        if isinstance(self.reader, PieceReader):
+            layers = self.reader.config.num_hidden_layers
+            self.remark(f"It shares {layers} layers of {settings.encoder}.", backend)
 
         balanced = balance(own, settings.augment, settings.text, self.seed, backend)
         self.table = balanced.augmenter.table

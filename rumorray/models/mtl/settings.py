@@ -89,4 +89,4 @@ class MtlSettings(SourceSettings):
         self.augment.read_files()
         self.sentiment.read(seed=0)
         if self.encoder:
-            check_encoder(self.encoder)
+            check_encoder(self.encoder, self.recompute)

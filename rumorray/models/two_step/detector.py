@@ -10,7 +10,7 @@ from pydantic import Field
 
 from rumorray.corpus.corpus import Corpus, Shard
 from rumorray.corpus.prefixes import prefixes
-from rumorray.corpus.readers import read_beside
+from rumorray.corpus.readers import read_beside, require_apart
 from rumorray.corpus.schema import column
 from rumorray.errors import UserError
 from rumorray.features.calendar import calendar_of
@@ -77,6 +77,7 @@ class _Fitted:
     content: StringScore
     # The topics as the trees knew them. Those that are shown may go on learning.
     category: Topics
+    trusted_topics: list[str]  # none unless every training post had one: the rest would stand out
     usual: Floats
 
 
@@ -92,7 +93,9 @@ class TwoStep(PrefixDetector[TwoStepSettings]):
 
     def fit(self, train: Corpus, validation: Corpus, backend: Backend) -> None:
         self.topics = Topics()
-        self.learn_topics(self.settings.read_topics() or train, backend)
+        if others := self.settings.read_topics():
+            require_apart("topics", others, validation)
+        self.learn_topics(others or train, backend)
         if not self.topics.names:
             self.remark(
                 "It names no topics: no training post has one, and topics is not set.", backend
@@ -109,14 +112,17 @@ class TwoStep(PrefixDetector[TwoStepSettings]):
             name: StringScore.fit(terms, lesson) for name, terms in strings(sources, posts).items()
         }
         models = {name: model for name, (model, _) in scored.items()}
-        self.fitted = _Fitted([country], category=self.topics, usual=np.zeros(0), **models)
+        trusted = [] if sources["topic"].null_count else self.topics.names
+        self.fitted = _Fitted(
+            [country], category=self.topics, trusted_topics=trusted, usual=np.zeros(0), **models
+        )
         own = self._plain(sources, posts) | {name: scores for name, (_, scores) in scored.items()}
         rows, labels, weights = _at_lengths(own, train, backend)
         self.fitted = replace(self.fitted, usual=usual_values(rows))
         rows = np.nan_to_num(filled_at_random(rows, np.random.default_rng(self.seed)))
 
-        others = self._of_sources(validation.read(_OF_THE_SOURCE).combine_chunks())
-        held_out, *rest = _at_lengths(others, validation, backend)
+        unseen = self._of_sources(validation.read(_OF_THE_SOURCE).combine_chunks())
+        held_out, *rest = _at_lengths(unseen, validation, backend)
         backend.announce("Boosting")
         self.booster = self._boost((rows, labels, weights), (self._filled(held_out), *rest))
 
@@ -185,7 +191,7 @@ class TwoStep(PrefixDetector[TwoStepSettings]):
         given = column(sources, "topic").to_pylist()
         category = topics.predict(list(map(stems, posts)))
         for row, topic in enumerate(given):
-            if topic in topics.names:
+            if topic in self.fitted.trusted_topics:
                 category[row] = topics.names.index(topic)
         one_hot = category[:, None] == np.arange(len(topics.names))
         return source_features(sources, posts, self.fitted.country[0]) | {"category": one_hot * 1.0}
