@@ -41,7 +41,7 @@ class Aggregation(CascadeDetector[AggregationSettings]):
         inputs = settings.model_dump_json(include={"groups", "keywords", "source_keywords"})
         for hours in (*settings.deadlines, None):
             shards = Derivation(
-                f"Measuring {f'to {hours:g} hours' if hours else 'whole cascades'}",
+                f"Measuring {'whole cascades' if hours is None else f'to {hours:g} hours'}",
                 digest(inputs, idf.tobytes(), str(hours)),
                 self.needs,
                 partial(_measure_until, hours, settings, idf),
@@ -82,5 +82,5 @@ class Aggregation(CascadeDetector[AggregationSettings]):
 def _measure_until(
     hours: float | None, settings: AggregationSettings, idf: Floats, encoded: pa.Table
 ) -> pa.Table:
-    cut = prefixes(encoded, reposts_within(encoded, 60 * hours)) if hours else encoded
+    cut = encoded if hours is None else prefixes(encoded, reposts_within(encoded, 60 * hours))
     return measure(settings, idf, Posts(cut))

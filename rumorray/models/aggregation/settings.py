@@ -1,9 +1,9 @@
 """The settings of feature aggregation."""
 
 from itertools import pairwise
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
 from rumorray.models.cascades.detector import CascadeSettings
 from rumorray.models.encoding import VocabularySettings
@@ -19,7 +19,7 @@ class AggregationSettings(NetworkSettings, CascadeSettings):
     """What reads the keywords: a CNN, a BiRNN, or nothing."""
     propagation_part: Part = "cnn"
     """What reads the growth of the tree's first four layers."""
-    deadlines: tuple[Annotated[float, Field(gt=0)], ...] = (1, 2, 6, 12, 24, 36, 48, 72, 96)
+    deadlines: tuple[NonNegativeFloat, ...] = (0, 1, 2, 6, 12, 24, 36, 48, 72, 96)
     """Hours. Each gets a network of its own, and one more learns from whole cascades."""
     groups: int = Field(20, ge=4, le=1000)
     """Groups of equally many reposts."""
@@ -29,9 +29,10 @@ class AggregationSettings(NetworkSettings, CascadeSettings):
     """Words kept of the source, which is a group of its own. 0 puts it in the first group."""
     size: int = Field(100, ge=1, le=8192)
     """Dimensions of a keyword's vector."""
-    dropout: float = Field(0.5, ge=0, lt=1)
+    dropout: float = Field(0.7, ge=0, lt=1)
     """Share of the groups' features that training hides."""
     optimizer: Optimizer = default(NetworkSettings, "optimizer", "rmsprop")
+    learning_rate: float = default(NetworkSettings, "learning_rate", 1e-3)
     epochs: int = default(NetworkSettings, "epochs", 15)
     patience: int = default(NetworkSettings, "patience", 3)
     batch_size: int = default(NetworkSettings, "batch_size", 64)
