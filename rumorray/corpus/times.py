@@ -16,6 +16,7 @@ DateOrder = Literal["day-first", "month-first", "year-first"]
 ASK_ZONE = "name the clock with --timezone: Asia/Shanghai for Weibo, UTC for Twitter's API."
 EPOCH = timezone(timedelta(), "epoch")  # the zone of a count of seconds, which names no clock
 
+_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)?", re.ASCII)
 _NUMBER = re.compile(r"\d+(\.\d*)?(e\+?\d+)?", re.IGNORECASE)
 _COMPACT = re.compile(r"((?:19|20)\d\d)([01]\d)([0-3]\d)(?:([0-2]\d)([0-5]\d)([0-5]\d)?)?")
 _SHORT_DATE = re.compile(r"(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d\d)\b")
@@ -34,7 +35,10 @@ def read_time(text: str, order: DateOrder | None = None) -> datetime | date:
     Raises ValueError if the text is none of them, and UserError if it needs an `order`.
     """
     try:
-        time = _parse(unicodedata.normalize("NFKC", text).strip().lower(), order)
+        if _ISO.fullmatch(text):  # the records' own spelling, and so worth a short cut
+            time: datetime | date = datetime.fromisoformat(text)
+        else:
+            time = _parse(unicodedata.normalize("NFKC", text).strip().lower(), order)
         if 1970 <= time.year < 9999:
             return time
     except (ValueError, OverflowError):
