@@ -95,7 +95,8 @@ def training_charts(name: str, epochs: list[dict[str, Any]]) -> Iterator[Chart]:
     validation = np.array([epoch["validation_loss"] for epoch in epochs])
     best = (float(validation.argmin() + 1), float(validation.min()))
     losses.append(Line("validation", len(losses), numbers, validation, best))
-    yield Chart(f"λ of {name}", "Each objective's mean weight.", ("Epoch", "λ"), lines("lambda"))
+    if len(weights := lines("lambda")) > 1:
+        yield Chart(f"λ of {name}", "Each objective's mean weight.", ("Epoch", "λ"), weights)
     yield Chart(
         f"Losses of {name}", "The ring is the epoch that was kept.", ("Epoch", "Loss"), losses
     )

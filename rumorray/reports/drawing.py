@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 # Okabe and Ito's colours, which people who are colour-blind tell apart; then the same, dashed.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")
 _DASHES = ("solid", "dashed", "dotted")
+_LEAST_SPAN = 0.05  # of the y axis, or one cascade would look like a swing
 _STYLE = {
     "svg.fonttype": "none",
     "font.size": 9,
@@ -67,6 +68,9 @@ class Chart:
                     axes.set_xticks(x, [f"{value:g}" for value in line.x])
                 elif np.issubdtype(x.dtype, np.integer):
                     axes.locator_params("x", integer=True)
+            low, high = axes.get_ylim()
+            if high - low < _LEAST_SPAN:
+                axes.set_ylim((low + high - _LEAST_SPAN) / 2, (low + high + _LEAST_SPAN) / 2)
             if self.diagonal:
                 axes.plot([0, 1], [0, 1], color="#aaa", ls=":", zorder=1)
             if self.square:

@@ -88,11 +88,11 @@ class TwoStep(PrefixDetector[TwoStepSettings]):
     needs = (*_OF_THE_SOURCE, "reposts.kind", "reposts.time")
 
     fitted: _Fitted
-    topics: Topics
+    topics: Topics = Topics()
     booster: Any
 
     def fit(self, train: Corpus, validation: Corpus, backend: Backend) -> None:
-        self.topics = Topics()
+
         if others := self.settings.read_topics():
             require_apart("topics", others, validation)
         self.learn_topics(others or train, backend)
