@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from rumorray.workflows.demo import demo
     from rumorray.workflows.evaluate import evaluate
     from rumorray.workflows.get import get_data
+    from rumorray.workflows.promote import promote, rollback, versions
     from rumorray.workflows.topics import learn_topics
     from rumorray.workflows.train import prepare, train
 
@@ -38,9 +39,12 @@ __all__ = [
     "list_models",
     "load",
     "prepare",
+    "promote",
     "read",
+    "rollback",
     "synthesize",
     "train",
+    "versions",
 ]
 
 # Imported on first use, so that `import rumorray` costs no Arrow, torch or Ray.
@@ -58,9 +62,12 @@ _HOMES = {
     "list_models": "models.catalog",
     "load": "runs.folder",
     "prepare": "workflows.train",
+    "promote": "workflows.promote",
     "read": "corpus.readers",
+    "rollback": "workflows.promote",
     "synthesize": "corpus.synthetic",
     "train": "workflows.train",
+    "versions": "workflows.promote",
 }
 
 

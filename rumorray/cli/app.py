@@ -14,7 +14,7 @@ from typer import Argument, Exit, Option, Typer
 import rumorray
 from rumorray.cli import claims as claims_commands
 from rumorray.cli import data as data_commands
-from rumorray.cli import display, options
+from rumorray.cli import display, options, registry
 from rumorray.cli.augment import augment
 from rumorray.cli.reading import Reading, reads_data, source
 from rumorray.errors import UserError
@@ -143,7 +143,7 @@ def predict(
     reading: Reading,
     run: Annotated[
         Path | None,
-        Argument(metavar="RUN", help="The folder that `train` wrote. --claims needs none."),
+        Argument(metavar="RUN", help="A run or a registry. --claims needs none."),
     ] = None,
     data: Annotated[Path | None, Argument(metavar="[DATA]", help="Cascades to score.")] = None,
     text: Annotated[list[str] | None, Option(help="Score this text as a lone post.")] = None,
@@ -162,8 +162,13 @@ def predict(
 ) -> None:
     """Score cascades, and print one line of JSON for each, in their order."""
     from rumorray.runs.folder import is_run
+    from rumorray.runs.registry import Registry
 
-    if claims and run and not (data or text or reading["posts"] or is_run(run)):
+    if (
+        claims
+        and run
+        and not (data or text or reading["posts"] or is_run(run) or Registry(run).exists())
+    ):
         run, data = None, run
     if bool(data or reading["posts"]) == bool(text):
         raise UserError("Give either DATA or --text.")
@@ -231,7 +236,8 @@ def compare(
     (display.show_json if json else display.show_comparison)(results | {"folder": str(out)})
 
 
-app.command()(augment)
+for _command in (augment, registry.promote, registry.rollback, registry.versions):
+    app.command()(_command)
 
 
 @app.command()

@@ -13,7 +13,7 @@ READING = "Reading the data"
 SplitKind = Literal["claim", "random", "time", "event", "given"]
 
 Model = Annotated[str, Argument(metavar="MODEL", help="One of those that `rumorray models` lists.")]
-Run = Annotated[Path, Argument(metavar="RUN", help="The folder that `train` wrote.")]
+Run = Annotated[Path, Argument(metavar="RUN", help="The folder that `train` wrote, or a registry.")]
 DataArgument = Annotated[Path | None, Argument(metavar="[DATA]", help=_DATA)]
 Data = Annotated[Path | None, Option("--data", metavar="DATA", help=_DATA)]
 Out = Annotated[Path | None, Option("--out", metavar="RUN", help="The folder to write the run to.")]

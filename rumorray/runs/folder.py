@@ -20,6 +20,7 @@ from rumorray.errors import UserError
 from rumorray.models.catalog import find_model
 from rumorray.ragged import Bools
 from rumorray.runs.predictions import PREDICTIONS, Predictions
+from rumorray.runs.registry import Registry
 from rumorray.runs.seen import describe_split, were_seen
 from rumorray.scoring.calibration import Calibration
 from rumorray.scoring.known.store import Claims
@@ -96,8 +97,10 @@ class Run:
 
 
 def load(run: str | os.PathLike[str]) -> Run:
-    """Open a run. This starts no Ray, and unpickles nothing."""
+    """Open a run, or a registry's current one. This starts no Ray, and unpickles nothing."""
     folder = Path(run).expanduser().absolute()
+    if Registry(folder).exists():
+        run = folder = Registry(folder).current()
     if not is_run(folder):
         what = "is not a run" if folder.exists() else "does not exist"
         raise UserError(f"{run} {what}. RUN is the folder that `rumorray train --out` wrote.")
