@@ -86,7 +86,7 @@ def test_the_svms_word_weights_add_up_to_its_margin(svm_run):
     record = {"text": "紧急扩散 shocking shocking bridge"}
     words = svm_run.predict(record, explain=True)[0]["explanation"]["words"]
     svm = svm_run.scorer.detector
-    [(benign, rumor)] = svm.score(rumorray.read([record]).read()) - svm.bias
+    [(benign, rumor)] = svm.score(rumorray.read([record]).read()) - svm.arrays["bias"]
     assert sum(one["weight"] for one in words) == pytest.approx(rumor - benign)
 
 

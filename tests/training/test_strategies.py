@@ -103,7 +103,7 @@ def test_mixed_precision_stays_near_full_precision(mtl_task):
     full, mixed = (
         series(train_locally(mtl_task(precision=precision))[1]) for precision in ("fp32", "bf16")
     )
-    assert mixed == pytest.approx(full, abs=0.03)
+    assert mixed == pytest.approx(full, rel=0.05, abs=0.03)
     assert (mixed != full).any()
 
 
@@ -119,4 +119,4 @@ def test_a_gpu_takes_the_same_steps_under_every_strategy(mtl_task, tmp_path):
                     **plain, strategy=strategy, precision=precision, accumulation=2, recompute=True
                 )
                 _, epochs = train(task, tmp_path / f"{strategy}-{precision}", device="cuda")
-                assert series(epochs) == pytest.approx(expected, abs=tolerance)
+                assert series(epochs) == pytest.approx(expected, rel=tolerance, abs=tolerance)

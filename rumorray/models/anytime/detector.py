@@ -103,7 +103,6 @@ class Anytime(Detector[AnytimeSettings, State]):
         self.readers = load_part(Readers, folder, "readers")
         self.stack = load_part(Stack, folder, "stack")
         if self.settings.encoder:
-            self.settings.check(local=True, gpu=False)
             self.pretrained = (
                 Encoder(str(folder / "encoder")),
                 load_part(VectorReader, folder, "encoder"),
