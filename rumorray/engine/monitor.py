@@ -23,7 +23,7 @@ class Monitor:
         self._console = Console(stderr=True, quiet=not shown, highlight=False, soft_wrap=True)
         self._bar = Progress(
             SpinnerColumn(),
-            TextColumn("{task.description}"),
+            TextColumn("{task.description}", markup=False),
             BarColumn(),
             TimeElapsedColumn(),
             console=self._console,
@@ -46,7 +46,7 @@ class Monitor:
         self._bar.remove_task(self._task)
         self._task = self._bar.add_task(doing, total=total)
         if not self._console.is_terminal:
-            self._console.print(f"{doing}…")
+            self.say(f"{doing}…")
 
     def say(self, text: str) -> None:
         self._console.print(text, markup=False, emoji=False)

@@ -59,10 +59,8 @@ class RayBackend:
         if self.workers > 1 or any(task.settings.strategy != "ddp" for task in tasks):
             in_turn = map(RayBackend(Monitor(), self.workers, gpu).train_network, tasks)
             return list(self.monitor.track(in_turn, len(tasks), doing))
-        trained = {}
-        for position, result in self.run_each(
-            [partial(_train_alone, task, gpu) for task in tasks], doing
-        ):
+        alone, trained = [partial(_train_alone, task, gpu) for task in tasks], {}
+        for position, result in self.run_each(alone, doing):
             if isinstance(result, Failure):
                 raise UserError(result.message)
             trained[position] = result

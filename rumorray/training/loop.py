@@ -126,9 +126,8 @@ class _Training:
     def _steps(self, epoch: int) -> Iterator[tuple[Tensor, Tensor]]:
         epochs, done, passes = self.task.settings.epochs, 0, []
         for part in self.batches.epoch(epoch):
-            self._set_rate(
-                (epoch - 1 + (done + part.cascades / 2) / self.batches.cascades) / epochs
-            )
+            midway = (done + part.cascades / 2) / self.batches.cascades
+            self._set_rate((epoch - 1 + midway) / epochs)
             share = part.counts * self.worker.ranks / part.cascades
             self.strategy.step(part.batch.to(self.worker.device), share, part.last)
             passes.append(self.module.losses)

@@ -92,39 +92,15 @@ class TwoStep(PrefixDetector[TwoStepSettings]):
     booster: Any
 
     def fit(self, train: Corpus, validation: Corpus, backend: Backend) -> None:
-
-        if others := self.settings.read_topics():
-            require_apart("topics", others, validation)
-        self.learn_topics(others or train, backend)
-        if not self.topics.names:
-            self.remark(
-                "It names no topics: no training post has one, and topics is not set.", backend
-            )
-        country = self.settings.country or ("CN" if is_mostly_chinese(train) else "US")
-        self.remark(f"Working days follow the calendar of {country}.", backend)
-
-        sources = train.read(_OF_THE_SOURCE).combine_chunks()
-        posts, lesson = (
-            source_words(train, self.settings.segmenter, backend),
-            Lesson.of(train, self.classes, self.seed),
-        )
-        scored = {
-            name: StringScore.fit(terms, lesson) for name, terms in strings(sources, posts).items()
-        }
-        models = {name: model for name, (model, _) in scored.items()}
-        trusted = [] if sources["topic"].null_count else self.topics.names
-        self.fitted = _Fitted(
-            [country], category=self.topics, trusted_topics=trusted, usual=np.zeros(0), **models
-        )
-        own = self._plain(sources, posts) | {name: scores for name, (_, scores) in scored.items()}
-        rows, labels, weights = _at_lengths(own, train, backend)
+        self._fit_topics(train, validation, backend)
+        rows, *seen = _at_lengths(self._fit_features(train, backend), train, backend)
         self.fitted = replace(self.fitted, usual=usual_values(rows))
         rows = np.nan_to_num(filled_at_random(rows, np.random.default_rng(self.seed)))
 
         unseen = self._of_sources(validation.read(_OF_THE_SOURCE).combine_chunks())
         held_out, *rest = _at_lengths(unseen, validation, backend)
         backend.announce("Boosting")
-        self.booster = self._boost((rows, labels, weights), (self._filled(held_out), *rest))
+        self.booster = self._boost((rows, *seen), (self._filled(held_out), *rest))
 
     def learn_topics(self, corpus: Corpus, backend: Backend) -> None:
         """Add posts to what the second step knows. No verdict changes."""
@@ -181,6 +157,31 @@ class TwoStep(PrefixDetector[TwoStepSettings]):
             {"nthread": 1}, model_file=bytearray((folder / "trees.ubj").read_bytes())
         )
         return self
+
+    def _fit_topics(self, train: Corpus, validation: Corpus, backend: Backend) -> None:
+        if others := self.settings.read_topics():
+            require_apart("topics", others, validation)
+        self.topics = Topics()
+        self.learn_topics(others or train, backend)
+        if not self.topics.names:
+            why = "no training post has one, and topics is not set"
+            self.remark(f"It names no topics: {why}.", backend)
+
+    def _fit_features(self, train: Corpus, backend: Backend) -> Features:
+        """Gives the training sources' features, with each string scored as if it had been new."""
+        country = self.settings.country or ("CN" if is_mostly_chinese(train) else "US")
+        self.remark(f"Working days follow the calendar of {country}.", backend)
+        sources = train.read(_OF_THE_SOURCE).combine_chunks()
+        posts = source_words(train, self.settings.segmenter, backend)
+        lesson = Lesson.of(train, self.classes, self.seed)
+        models, scores = {}, {}
+        for name, terms in strings(sources, posts).items():
+            models[name], scores[name] = StringScore.fit(terms, lesson)
+        trusted = [] if sources["topic"].null_count else self.topics.names
+        self.fitted = _Fitted(
+            [country], category=self.topics, trusted_topics=trusted, usual=np.zeros(0), **models
+        )
+        return self._plain(sources, posts) | scores
 
     def _words(self, sources: pa.Table) -> list[list[str]]:
         return split_all(column(sources, "text"), self.settings.segmenter)
