@@ -3,4 +3,4 @@
 from rumorray.cli.job import run_job
 
 if __name__ == "__main__":
-    run_job("idmo-sa")
+    run_job("train", "idmo-sa")

@@ -3,4 +3,4 @@
 from rumorray.cli.job import run_job
 
 if __name__ == "__main__":
-    run_job("ceda-mtl")
+    run_job("train", "ceda-mtl")

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from rumorray.workflows.promote import promote, rollback, versions
     from rumorray.workflows.topics import learn_topics
     from rumorray.workflows.train import prepare, train
+    from rumorray.workflows.tuning.tune import tune
 
 __version__ = "0.1.0"
 __all__ = [
@@ -44,6 +45,7 @@ __all__ = [
     "rollback",
     "synthesize",
     "train",
+    "tune",
     "versions",
 ]
 
@@ -67,6 +69,7 @@ _HOMES = {
     "rollback": "workflows.promote",
     "synthesize": "corpus.synthetic",
     "train": "workflows.train",
+    "tune": "workflows.tuning.tune",
     "versions": "workflows.promote",
 }
 

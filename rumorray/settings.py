@@ -14,6 +14,9 @@ from rumorray.errors import UserError
 # Absolute, so that it names the same file on a worker and in a run's config.
 File = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 
+# What `tune` searches. Each setting has a list of choices, or {low, high} with `log` or a `step`.
+Space = dict[str, list[Any] | dict[str, Any]]
+
 
 class Settings(BaseModel):
     """A group of settings. Groups nest, and `text.min_count` names a nested setting."""
@@ -26,8 +29,8 @@ class Settings(BaseModel):
     def resolve(cls, *layers: Mapping[str, Any]) -> Self:
         """The defaults under each layer in turn. Keys may be nested or dotted."""
         nested = cls().model_dump()
-        known = [name for name, _ in _dotted(nested)]
-        given = {name: value for layer in layers for name, value in _dotted(layer)}
+        known = [name for name, _ in dotted(nested)]
+        given = {name: value for layer in layers for name, value in dotted(layer)}
         for name, value in (cls.implied(given) | given).items():
             if name not in known:
                 raise UserError(_unknown(name, known))
@@ -45,6 +48,10 @@ class Settings(BaseModel):
     def implied(cls, given: Mapping[str, Any]) -> dict[str, Any]:
         """Defaults that follow from what is given, such as a preset's. Keys are dotted."""
         return {}
+
+    def value_of(self, name: str) -> Any:
+        """A setting by its dotted name, as JSON would hold it."""
+        return dict(dotted(self.model_dump(mode="json")))[name]
 
     def describe(self) -> Iterator[tuple[str, Any, str]]:
         """The dotted name, value and meaning of every setting."""
@@ -93,10 +100,10 @@ def describe_error(error: ErrorDetails) -> str:
     return f"{field}: {message}" if field else message
 
 
-def _dotted(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def dotted(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in values.items():
         if isinstance(value, Mapping) and value:
-            yield from _dotted(value, f"{prefix}{key}.")
+            yield from dotted(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
 

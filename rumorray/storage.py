@@ -67,6 +67,12 @@ def publish_file(target: Path, replace: bool = False) -> Iterator[Path]:
         staging.unlink(missing_ok=True)
 
 
+def replace_text(target: Path, text: str) -> None:
+    """Write a file in one step, over any that is there."""
+    with publish_file(target, replace=True) as staging:
+        staging.write_text(text, "utf-8")
+
+
 @contextmanager
 def exclusively(folder: Path) -> Iterator[None]:
     """Be the only one of this user's commands that changes a folder. Others wait."""
@@ -140,3 +146,16 @@ def read_manifest(path: Path, shape: type[Manifest], format_version: int) -> Man
         return shape.model_validate(content)
     except (ValueError, KeyError, TypeError):
         raise UserError(f"{path} is damaged, or is not rumorray's. Restore it.") from None
+
+
+def begin_or_resume(path: Path, manifest: BaseModel, format_version: int) -> None:
+    """Start the work that a manifest describes, or make sure that the folder holds the same."""
+    if not path.is_file():
+        replace_text(path, manifest.model_dump_json(indent=1))
+    earlier = read_manifest(path, type(manifest), format_version).model_dump(mode="json")
+    for name, value in manifest.model_dump(mode="json").items():
+        if earlier[name] != value:
+            raise UserError(
+                f"{path.parent} holds a {path.stem} that differs in its {name}. "
+                "Choose another --out."
+            )

@@ -15,12 +15,16 @@ from rumorray.models.backend import Backend
 from rumorray.models.contract import DetectorSettings, Explanation
 from rumorray.models.prefix import PrefixDetector
 from rumorray.ragged import Bools, Floats
+from rumorray.settings import Space
 from rumorray.text.segment import segment
 
 
 class KeywordSettings(DetectorSettings):
     reposts: int = Field(20, ge=0)
     """How many reposts are read."""
+
+    def space(self) -> Space:
+        return {"reposts": [0, 5, 20, 100]}
 
 
 class Keywords(PrefixDetector[KeywordSettings]):

@@ -17,6 +17,7 @@ from rumorray.cli import data as data_commands
 from rumorray.cli import display, options, registry
 from rumorray.cli.augment import augment
 from rumorray.cli.reading import Reading, reads_data, source
+from rumorray.cli.tune import tune
 from rumorray.errors import UserError
 
 app = Typer(
@@ -161,14 +162,9 @@ def predict(
     json: Annotated[bool, Option("--json", help="Print one JSON list, not JSON Lines.")] = False,
 ) -> None:
     """Score cascades, and print one line of JSON for each, in their order."""
-    from rumorray.runs.folder import is_run
-    from rumorray.runs.registry import Registry
+    from rumorray.runs.folder import names_a_run
 
-    if (
-        claims
-        and run
-        and not (data or text or reading["posts"] or is_run(run) or Registry(run).exists())
-    ):
+    if claims and run and not (data or text or reading["posts"] or names_a_run(run)):
         run, data = None, run
     if bool(data or reading["posts"]) == bool(text):
         raise UserError("Give either DATA or --text.")
@@ -236,7 +232,7 @@ def compare(
     (display.show_json if json else display.show_comparison)(results | {"folder": str(out)})
 
 
-for _command in (augment, registry.promote, registry.rollback, registry.versions):
+for _command in (tune, augment, registry.promote, registry.rollback, registry.versions):
     app.command()(_command)
 
 

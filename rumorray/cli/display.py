@@ -74,6 +74,21 @@ def show_comparison(results: Result) -> None:
     say(f"\nThe report is {results['folder']}/report.html, beside the tables and predictions.")
 
 
+def show_study(results: Result) -> None:
+    from rumorray.reports import studies
+
+    say(studies.subject(results))
+    for title, header, rows in studies.tables(results):
+        say(f"\n{title}:")
+        table(header, rows)
+    for name, why in results["failures"].items():
+        say(f"Trial {name} failed: {why}")
+    _show_caveats(results)
+    say(f"\n{studies.conclusion(results)}\nThe report is {results['folder']}/report.html.")
+    if results.get("winner"):
+        say(f"{results['folder']} stands for the winner's run, in `promote` as elsewhere.")
+
+
 def show_faults(corpus: Result) -> None:
     if corpus["rejected"]:
         say(f"Unreadable rows, left out: {corpus['rejected']:,}.")

@@ -1,4 +1,4 @@
-"""`train` as the entry point of a Ray job: the same options, and none of them required."""
+"""A command as the entry point of a Ray job: the same options, and none of them required."""
 
 import sys
 import time
@@ -10,14 +10,14 @@ from rumorray.cli.app import app, run_app
 from rumorray.errors import UserError
 
 
-def run_job(model: str, *fixed: str) -> None:
-    """Run `rumorray train MODEL` with the job's options, on the synthetic sample by default."""
+def run_job(command: str, model: str, *fixed: str) -> None:
+    """Run `rumorray COMMAND MODEL` with the job's options, on the synthetic sample by default."""
 
     def job() -> None:
         arguments = [*fixed, *sys.argv[1:]]
         if "--help" not in arguments:
             arguments = with_defaults(model, arguments)
-        app(["train", model, *arguments], prog_name="rumorray")
+        app([command, model, *arguments], prog_name="rumorray")
 
     run_app(job)
 

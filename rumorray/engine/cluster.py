@@ -26,10 +26,14 @@ SILENT = {
 # Ray reads its token once in a process, so every embedded Ray of this one shares it.
 _TOKEN = secrets.token_hex(32)
 
-_TRAIN_TUNING = {
+_TUNING = {
     # Reporting a checkpoint waits for the controller's next poll, by default two seconds away.
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.2",
     "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
+    # A sweep keeps its own records. Tune would also take Ctrl-C for a request to finish early.
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "RAY_AIR_NEW_OUTPUT": "0",
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
 }
 
 
@@ -37,7 +41,7 @@ _TRAIN_TUNING = {
 def ray_session(workers: int = 1) -> Iterator[None]:
     """Be connected to Ray for the block. A connection that the caller made is left as it is."""
     address = os.environ.get("RAY_ADDRESS") or "local"
-    with _environment(_TRAIN_TUNING):
+    with _environment(_TUNING):
         if "ray" in sys.modules and sys.modules["ray"].is_initialized():
             yield
         else:

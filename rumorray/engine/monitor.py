@@ -18,7 +18,7 @@ class Monitor:
 
     def __init__(self, shown: bool = False, logs: Path | None = None) -> None:
         self.epochs: list[Epoch] = []
-        self._logs = logs
+        self.logs = logs
         self._writer: Any = None
         self._console = Console(stderr=True, quiet=not shown, highlight=False, soft_wrap=True)
         self._bar = Progress(
@@ -69,8 +69,8 @@ class Monitor:
             f"Epoch {event.number}: validation loss {event.validation_loss:.4f}, "
             f"{f'λ {weights}, ' if len(event.weights) > 1 else ''}{event.seconds:.1f} s"
         )
-        if self._logs:
-            self._log(event, self._logs)
+        if self.logs:
+            self._log(event, self.logs)
         self.epochs.append(event)
 
     def _log(self, epoch: Epoch, folder: Path) -> None:

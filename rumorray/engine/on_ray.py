@@ -25,9 +25,15 @@ _MOST_CPUS_A_WORKER = 4
 class RayBackend:
     """Needs a Ray session, and refuses at once workers that its cluster cannot place."""
 
-    def __init__(self, monitor: Monitor, workers: int = 1, gpu: bool = False) -> None:
+    def __init__(
+        self,
+        monitor: Monitor,
+        workers: int = 1,
+        gpu: bool = False,
+        most_cpus: int = _MOST_CPUS_A_WORKER,
+    ) -> None:
         self.monitor, self.workers = monitor, workers
-        self.resources = _worker_resources(workers, gpu)
+        self.resources = _worker_resources(workers, gpu, most_cpus)
 
     def map_shards(
         self, function: Callable[[Shard], Result], shards: Sequence[Shard], doing: str
@@ -74,16 +80,20 @@ def _train_alone(task: "NetworkTask", gpu: bool) -> "Weights":
     return LocalBackend(gpu=gpu).train_network(task)
 
 
-def _worker_resources(workers: int, gpu: bool) -> dict[str, float]:
-    """The most CPUs that each worker can have with all of them still placed, and its GPU."""
+def room_for(wanted: dict[str, float]) -> int:
+    """How many workers that each want these resources the cluster can hold."""
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    for cpus in range(_MOST_CPUS_A_WORKER, 0, -1):
-        wanted = {"CPU": cpus, "GPU": 1} if gpu else {"CPU": cpus}
-        room = sum(min(node.get(name, 0) // wanted[name] for name in wanted) for node in nodes)
-        if room >= workers:
-            return dict(wanted)
+    return int(sum(min(node.get(name, 0) // wanted[name] for name in wanted) for node in nodes))
+
+
+def _worker_resources(workers: int, gpu: bool, most_cpus: int) -> dict[str, float]:
+    """The most CPUs that each worker can have with all of them still placed, and its GPU."""
+    for cpus in range(most_cpus, 0, -1):
+        wanted: dict[str, float] = {"CPU": cpus, "GPU": 1} if gpu else {"CPU": cpus}
+        if (room := room_for(wanted)) >= workers:
+            return wanted
     raise UserError(
-        f"The cluster has room for {room:.0f} workers with {'a GPU' if gpu else 'a CPU'} each, "
+        f"The cluster has room for {room} workers with {'a GPU' if gpu else 'a CPU'} each, "
         f"not {workers}. {'Drop --gpu' if gpu and not room else 'Lower --workers'}, or add nodes."
     )
 

@@ -41,6 +41,19 @@ class Curves(ByCascade):
         shares = self.read_by_threshold[spread] / outcomes.reposts[spread, None]
         return shares.mean(axis=0), _accuracy(self.by_threshold, outcomes.labels)
 
+    def right_at(self, early_rate: float, outcomes: Outcomes) -> Floats:
+        """Each cascade's chance of a right answer, under the thresholds that give this ER.
+
+        Those are a mix of two neighbours on the grid, where ER 0 is deciding at the source. If
+        even the strictest reads less, it is that one. No label has a say in the mix.
+        """
+        found = self.against_early_rate(outcomes)
+        assert found is not None
+        rates = np.append(0, found[0])
+        answers = np.column_stack([outcomes.at_source.argmax(axis=1), self.by_threshold])
+        mix = [np.interp(early_rate, rates, one) for one in np.eye(len(rates))]
+        return np.asarray((answers == outcomes.labels[:, None]) @ mix)
+
 
 def _accuracy(answers: Ints, labels: Ints) -> Floats:
     return np.asarray((answers == labels[:, None]).mean(axis=0))

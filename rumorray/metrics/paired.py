@@ -1,6 +1,7 @@
 """Whether two models differ by more than chance on the same cascades."""
 
 import numpy as np
+from scipy.special import stdtrit
 
 from rumorray.metrics.outcomes import Outcomes
 from rumorray.ragged import Floats, Ints
@@ -26,6 +27,14 @@ def paired_p_value(one: Outcomes, other: Outcomes, groups: Ints) -> float:
         swapped = rng.integers(2, size=(_SWAPS_AT_ONCE, len(shifts)))
         extreme += int((gap(swapped @ shifts) >= observed - 1e-12).sum())
     return (extreme + 1) / (_SWAPS + 1)
+
+
+def mean_interval(values: Floats, groups: Ints) -> list[float]:
+    """The 95% interval of a mean, where the values of one group are not independent."""
+    residuals = np.bincount(np.unique(groups, return_inverse=True)[1], values - values.mean())
+    error = np.sqrt(residuals @ residuals * len(residuals) / max(len(residuals) - 1, 1))
+    reach = stdtrit(max(len(residuals) - 1, 1), 0.975) * error / len(values)
+    return [float(values.mean() - reach), float(values.mean() + reach)]
 
 
 def holm(p_values: list[float]) -> list[float]:

@@ -33,6 +33,16 @@ class Failure:
         return cls(kind + str(error).strip().partition("\n")[0], "".join(format_exception(error)))
 
 
+@dataclass(frozen=True)
+class Pace:
+    """By epoch, the validation loss that a training must have reached in order to go on."""
+
+    losses: tuple[float, ...] = ()
+
+    def is_missed(self, so_far: Sequence[float]) -> bool:
+        return 0 < len(so_far) <= len(self.losses) and min(so_far) > self.losses[len(so_far) - 1]
+
+
 def attempt(task: Callable[[], Result]) -> Result | Failure:
     try:
         return task()

@@ -17,7 +17,7 @@ from rumorray.corpus.schema import CASCADE
 from rumorray.errors import UserError
 from rumorray.models.backend import Backend, Derivation
 from rumorray.ragged import Bools, Floats, Ints
-from rumorray.settings import Settings
+from rumorray.settings import Settings, Space
 
 
 class StopSettings(Settings):
@@ -57,6 +57,10 @@ class DetectorSettings(Settings):
         """Refuse to train with these settings here, or in this way."""
         if gpu:
             raise UserError("This model has no use for a GPU. Drop --gpu.")
+
+    def space(self) -> Space:
+        """What `tune` searches around these settings, unless the user brings a space."""
+        return {}
 
 
 Config = TypeVar("Config", bound=DetectorSettings)

@@ -22,7 +22,7 @@ from rumorray.models.encoding import source_words
 from rumorray.models.parts import load_part, save_part
 from rumorray.models.prefix import PrefixDetector
 from rumorray.ragged import Bools, Floats, Ints
-from rumorray.settings import File
+from rumorray.settings import File, Space
 from rumorray.text.segment import Segmenter, split_all
 from rumorray.text.vocabulary import count_matrix, hold_known_word
 
@@ -60,6 +60,13 @@ class MaxentSettings(DetectorSettings):
     def check(self, local: bool, gpu: bool) -> None:
         super().check(local, gpu)
         self.read_denials()
+
+    def space(self) -> Space:
+        return {
+            "features": {"low": 50, "high": 3200, "log": True},
+            "function": ["improved", "original"],
+            "smoothing": {"low": 0.1, "high": 5.0, "log": True},
+        }
 
 
 @dataclass(frozen=True)

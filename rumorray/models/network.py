@@ -15,8 +15,10 @@ from torch import Tensor, nn
 
 from rumorray.corpus.corpus import Shard
 from rumorray.errors import UserError
+from rumorray.models.backend import Pace
 from rumorray.models.contract import DetectorSettings
 from rumorray.ragged import Floats, Ints
+from rumorray.settings import Space
 
 Weights = dict[str, Tensor]
 Optimizer = Literal["adam", "rmsprop"]
@@ -62,6 +64,10 @@ class NetworkSettings(DetectorSettings):
             raise UserError("DeepSpeed is not installed. Install rumorray's `deepspeed` extra.")
         if gpu and local and not torch.cuda.is_available():
             raise UserError("torch finds no CUDA device on this machine. Drop --gpu.")
+
+    def space(self) -> Space:
+        rate = self.learning_rate
+        return {"learning_rate": {"low": rate / 4, "high": rate * 4, "log": True}}
 
 
 class Tensors:
@@ -170,3 +176,7 @@ class NetworkTask:
     """Each row's length, for a network that pads: rows of like length then share a batch."""
     cut_share: float = 0
     """Share of the cascades whose reposts are cut short at random, anew in each epoch."""
+    most_reposts: int | None = None
+    """How many of a cascade's reposts are read, if fewer than a batch holds."""
+    pace: Pace = Pace()
+    """What a sweep's trial must keep up with."""

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.metrics import precision_recall_curve, roc_curve
 
 from rumorray.metrics.definitions import accuracy, early_rate
+from rumorray.metrics.outcomes import Outcomes
 from rumorray.reports.drawing import Chart, Line
 from rumorray.runs.predictions import Predictions
 
@@ -30,7 +31,7 @@ def result_charts(models: Mapping[str, Predictions]) -> list[Chart]:
     by_reposts = lines(lambda one: one.curves.against_reposts(one.outcomes) if spread else None)
     by_hours = lines(lambda one: one.curves.against_hours(one.outcomes))
     by_rate = lines(lambda one: one.curves.against_early_rate(one.outcomes), marked=True)
-    roc, recall = lines(_roc), lines(_precision_recall)
+    roc, recall = lines(lambda one: roc_points(one.outcomes)), lines(_precision_recall)
     lone, one_class = "No test cascade has reposts.", "It needs both rumors and benign cascades."
     return [
         Chart(
@@ -106,19 +107,19 @@ def _own_rule(one: Predictions) -> tuple[float, float]:
     return early_rate(one.outcomes), float(accuracy(one.outcomes).mean())
 
 
-def _roc(one: Predictions) -> Points | None:
-    scored = _scored(one)
+def roc_points(outcomes: Outcomes) -> Points | None:
+    scored = _scored(outcomes)
     return scored and _thinned(*roc_curve(*scored)[:2])
 
 
 def _precision_recall(one: Predictions) -> Points | None:
-    scored = _scored(one)
+    scored = _scored(one.outcomes)
     return scored and _thinned(*precision_recall_curve(*scored)[1::-1])
 
 
-def _scored(one: Predictions) -> Points | None:
-    rumor = one.outcomes.labels > 0
-    return (rumor, -one.outcomes.at_decision[:, 0]) if 0 < rumor.sum() < len(rumor) else None
+def _scored(outcomes: Outcomes) -> Points | None:
+    rumor = outcomes.labels > 0
+    return (rumor, -outcomes.at_decision[:, 0]) if 0 < rumor.sum() < len(rumor) else None
 
 
 def _reliability(one: Predictions) -> Points:

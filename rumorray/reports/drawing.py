@@ -1,4 +1,4 @@
-"""Line charts as SVG. Names stay out of them: the page writes the legend, in the reader's fonts."""
+"""Charts as SVG. Names stay out of them: the page writes the legend, in the reader's fonts."""
 
 import io
 from collections.abc import Sequence
@@ -31,6 +31,7 @@ class Line:
     x: np.ndarray
     y: np.ndarray
     mark: tuple[float, float] | None = None  # a point to ring
+    dots: bool = False  # whether its points stand apart
 
     @property
     def colour(self) -> str:
@@ -50,6 +51,7 @@ class Chart:
     steps: bool = False  # whether x is a grid of ever larger steps, to be spread evenly
     square: bool = False  # whether both axes run from 0 to 1
     diagonal: bool = False
+    rings: Sequence[tuple[float, float]] = ()
 
     def svg(self) -> Markup:
         # The salt keeps the ids of several charts on one page apart, and the same from run to run.
@@ -61,13 +63,18 @@ class Chart:
             for line in self.lines:
                 x = np.arange(len(line.x)) if self.steps else line.x
                 marker = "o" if len(x) <= 30 and not self.square else ""
-                axes.plot(x, line.y, color=line.colour, ls=line.dash, marker=marker, markersize=3)
+                if line.dots:
+                    axes.plot(x, line.y, "o", color=line.colour, markersize=4.5, alpha=0.85)
+                else:
+                    axes.plot(x, line.y, color=line.colour, ls=line.dash, marker=marker, ms=3)
                 if line.mark:
                     axes.plot(*line.mark, "o", color=line.colour, fillstyle="none", markersize=10)
                 if self.steps:
-                    axes.set_xticks(x, [f"{value:g}" for value in line.x])
+                    axes.set_xticks(x, [tick(value) for value in line.x.tolist()], parse_math=False)
                 elif np.issubdtype(x.dtype, np.integer):
                     axes.locator_params("x", integer=True)
+            for ring in self.rings:
+                axes.plot(*ring, "o", color="#333", fillstyle="none", markersize=9, mew=0.8)
             low, high = axes.get_ylim()
             if high - low < _LEAST_SPAN:
                 axes.set_ylim((low + high - _LEAST_SPAN) / 2, (low + high + _LEAST_SPAN) / 2)
@@ -79,3 +86,7 @@ class Chart:
             unsaid = dict.fromkeys(("Date", "Creator", "Format", "Type"))
             figure.savefig(text, format="svg", metadata=unsaid)
         return Markup(text.getvalue()[text.getvalue().index("<svg") :])
+
+
+def tick(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)

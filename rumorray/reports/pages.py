@@ -1,4 +1,4 @@
-"""The report of a run and of a comparison: one HTML file each, which needs no other."""
+"""The report of a run, a comparison or a sweep: one HTML file each, which needs no other."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,8 +12,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rumorray.corpus.corpus import Corpus
 from rumorray.metrics.names import BAND_HEADER, STREAM_HEADER, band_rows, figure_rows, stream_rows
-from rumorray.reports import tables
+from rumorray.reports import studies, tables
 from rumorray.reports.charts import result_charts, training_charts
+from rumorray.reports.study_charts import study_charts
 from rumorray.runs.predictions import Predictions
 
 _MISTAKES = 15
@@ -73,6 +74,11 @@ def comparison_page(
             mistakes={name: _mistakes(one, classes, corpus) for name, one in pooled.items()},
         )
     )
+
+
+def study_page(results: dict[str, Any]) -> str:
+    page = _templates().get_template("study.html")
+    return page.render(about=results, studies=studies, charts=study_charts(results), training=[])
 
 
 @cache

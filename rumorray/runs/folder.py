@@ -32,6 +32,7 @@ from rumorray.storage import read_manifest, read_table
 FORMAT_VERSION = 1
 MANIFEST = "run.json"
 REPORT = "report.html"
+SWEEP, WINNER = "sweep.json", "winner"  # in the folder that `tune` writes
 _FILES = {MANIFEST, REPORT, PREDICTIONS, "config.yaml", "metrics.json", "split.parquet"}
 _ENTRIES = _FILES | {"detector", "tensorboard"}
 
@@ -97,10 +98,14 @@ class Run:
 
 
 def load(run: str | os.PathLike[str]) -> Run:
-    """Open a run, or a registry's current one. This starts no Ray, and unpickles nothing."""
+    """Open a run, a registry's current one or a sweep's winner. It needs no Ray and no pickle."""
     folder = Path(run).expanduser().absolute()
     if Registry(folder).exists():
         run = folder = Registry(folder).current()
+    elif (folder / SWEEP).is_file():
+        if not is_run(folder / WINNER):
+            raise UserError(f"The sweep {run} has no winner. If it was stopped, run it again.")
+        run = folder = folder / WINNER
     if not is_run(folder):
         what = "is not a run" if folder.exists() else "does not exist"
         raise UserError(f"{run} {what}. RUN is the folder that `rumorray train --out` wrote.")
@@ -116,6 +121,11 @@ def load(run: str | os.PathLike[str]) -> Run:
         manifest.model, names, detector, manifest.calibration, manifest.stop, manifest.rumor_share
     )
     return Run(folder, manifest.classes, scorer)
+
+
+def names_a_run(folder: Path) -> bool:
+    """Whether the folder is of a kind that `load` opens."""
+    return is_run(folder) or Registry(folder).exists() or (folder / SWEEP).is_file()
 
 
 def is_run(folder: Path) -> bool:

@@ -12,7 +12,7 @@ from filelock import FileLock
 from pydantic import BaseModel
 
 from rumorray.errors import UserError
-from rumorray.storage import publish, publish_file, read_manifest
+from rumorray.storage import publish, read_manifest, replace_text
 
 FORMAT_VERSION = 1
 MANIFEST = "registry.json"
@@ -63,8 +63,7 @@ class Registry:
         with FileLock(self.folder / _LOCK):
             manifest = self.read() if self.exists() else RegistryManifest()
             yield manifest
-            with publish_file(self.folder / MANIFEST, replace=True) as staging:
-                staging.write_text(manifest.model_dump_json(indent=1), "utf-8")
+            replace_text(self.folder / MANIFEST, manifest.model_dump_json(indent=1))
 
     def add(self, run: Path, model: str, check: dict[str, Any] | None) -> Version:
         """Copy a run in, under a number that no earlier or interrupted promotion has used."""

@@ -85,7 +85,8 @@ class Batches:
             table = pa.concat_tables(shard.read() for shard in shards).combine_chunks()
             posts = np.ones(len(table), np.int64)
             if "reposts" in table.column_names:
-                table = prefixes(table, self.task.settings.batch_posts - 1)
+                room = self.task.settings.batch_posts - 1
+                table = prefixes(table, min(room, self.task.most_reposts or room))
                 posts += repost_counts(table)
             labels = np.concatenate([shard.labels for shard in shards])
             lengths = self.task.lengths(table) if self.task.lengths else None

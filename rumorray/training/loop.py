@@ -4,6 +4,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Protocol
@@ -83,8 +84,7 @@ class _Training:
         self.best: Weights = {}
 
     def finished(self) -> bool:
-        settings = self.task.settings
-        return len(self.history) >= settings.epochs or self._since_best() >= settings.patience
+        return self._complete() or any(epoch.pruned for epoch in self.history)
 
     def run_epoch(self) -> Epoch:
         number, began = len(self.history) + 1, time.perf_counter()
@@ -108,7 +108,9 @@ class _Training:
         self.history.append(epoch)
         if self._since_best() == 0:
             self.best = _copy(self.average.state_dict())
-        return epoch
+        if not self._complete() and self.task.pace.is_missed(self._losses()):
+            self.history[-1] = replace(epoch, pruned=True)
+        return self.history[-1]
 
     def save(self, folder: Path) -> None:
         self.strategy.save(folder)
@@ -165,8 +167,15 @@ class _Training:
                 total += (losses / sizes[batch.labels]).sum()
         return float(_sum_over_ranks(total) / sizes.count_nonzero())
 
+    def _complete(self) -> bool:
+        settings = self.task.settings
+        return len(self.history) >= settings.epochs or self._since_best() >= settings.patience
+
+    def _losses(self) -> list[float]:
+        return [epoch.validation_loss for epoch in self.history]
+
     def _since_best(self) -> int:
-        losses = [epoch.validation_loss for epoch in self.history]
+        losses = self._losses()
         return len(losses) - 1 - int(np.argmin(losses)) if losses else 0
 
 

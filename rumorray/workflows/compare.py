@@ -28,7 +28,14 @@ from rumorray.reports.tables import as_csv, as_latex, as_markdown
 from rumorray.runs.folder import REPORT, is_run
 from rumorray.runs.predictions import PREDICTIONS, Predictions
 from rumorray.settings import read_settings
-from rumorray.storage import exclusively, publish, publish_file, read_manifest, require_vacant
+from rumorray.storage import (
+    begin_or_resume,
+    exclusively,
+    publish,
+    publish_file,
+    replace_text,
+    require_vacant,
+)
 from rumorray.workflows.audit import quick_findings
 from rumorray.workflows.plan import Options, Plan
 from rumorray.workflows.standings import standings
@@ -51,14 +58,19 @@ class ComparisonManifest(BaseModel):
 
 
 @dataclass(frozen=True)
-class _Cell:
+class Cell:
     """One training. Calling it does the work, in whichever process that is."""
 
     variant: Variant
     fold: int
     plan: Plan
     findings: list[dict[str, Any]]
-    folder: Path
+    out: Path  # the comparison's folder
+
+    @property
+    def folder(self) -> Path:
+        name = f"seed{self.plan.detector.seed}-fold{self.fold}"
+        return self.out / "runs" / self.variant.name / name
 
     def __call__(self) -> None:
         with publish(self.folder) as folder, Monitor(logs=folder / "tensorboard") as monitor:
@@ -114,8 +126,12 @@ def compare(
                     plan = Plan(
                         variant.model, detector, corpus, classes, labelled, parts, placement
                     )
-                    folder = out / "runs" / variant.name / f"seed{seed}-fold{fold}"
-                    cells.append(_Cell(variant, fold, plan, findings, folder))
+                    cells.append(Cell(variant, fold, plan, findings, out))
+        for cell in cells:
+            try:
+                cell.plan.detector.check_corpus(cell.plan.split.train)
+            except UserError as error:
+                raise UserError(f"{cell.variant.name}: {error}") from None
         manifest = ComparisonManifest(
             corpus=corpus.checksum,
             classes=names,
@@ -123,43 +139,33 @@ def compare(
             split=split,
             folds=len(by_seed[0]),
         )
-        for cell in cells:
-            try:
-                cell.plan.detector.check_corpus(cell.plan.split.train)
-            except UserError as error:
-                raise UserError(f"{cell.variant.name}: {error}") from None
-        _open(out, manifest)
-        failures = dict(_train([cell for cell in cells if not _done(cell)], placement, monitor))
-        if len(failures) == len(variants):
-            listed = "".join(f"\n  {name}: {message}" for name, message in failures.items())
-            raise UserError(f"No model finished; {out / 'runs'} has the tracebacks.{listed}")
-        monitor.announce("Writing the report")
-        about = {
-            "rumorray": __version__,
-            "corpus": cells[0].plan.describe()["corpus"],
-            "classes": names,
-            "split": {"kind": split, "folds": manifest.folds, "unplaced": parts.unplaced},
-            "seeds": seeds,
-            "audit": findings,
-        }
-        return _write_results(out, about, cells, failures)
+        begin_or_resume(out / MANIFEST, manifest, FORMAT_VERSION)
+        return complete(cells, monitor)
 
 
-def _open(out: Path, manifest: ComparisonManifest) -> None:
-    """Start a comparison, or make sure that the one in the folder is the same."""
-    if not (out / MANIFEST).is_file():
-        _write(out / MANIFEST, manifest.model_dump_json(indent=1))
-    earlier = read_manifest(out / MANIFEST, ComparisonManifest, FORMAT_VERSION)
-    for name, value in manifest:
-        if getattr(earlier, name) != value:
-            raise UserError(
-                f"{out} holds a comparison that differs in its {name}. Choose another --out."
-            )
+def complete(cells: list[Cell], monitor: Monitor) -> dict[str, Any]:
+    """Train the cells that their folder lacks, and write its tables, report and predictions."""
+    out, plan = cells[0].out, cells[-1].plan
     for interrupted in out.glob("runs/*/seed*.partial-*"):
         shutil.rmtree(interrupted)
+    failures = dict(_train([cell for cell in cells if not _done(cell)], plan.placement, monitor))
+    if len(failures) == len({cell.variant.name for cell in cells}):
+        listed = "".join(f"\n  {name}: {message}" for name, message in failures.items())
+        raise UserError(f"No model finished; {out / 'runs'} has the tracebacks.{listed}")
+    monitor.announce("Writing the report")
+    folds = len({cell.fold for cell in cells})
+    about = {
+        "rumorray": __version__,
+        "corpus": plan.describe()["corpus"],
+        "classes": plan.classes.names,
+        "split": {"kind": plan.split.kind, "folds": folds, "unplaced": plan.split.unplaced},
+        "seeds": len({cell.plan.detector.seed for cell in cells}),
+        "audit": cells[0].findings,
+    }
+    return _write_results(out, about, cells, failures)
 
 
-def _done(cell: _Cell) -> bool:
+def _done(cell: Cell) -> bool:
     if not is_run(cell.folder):
         return False
     metrics, variant = json.loads((cell.folder / "metrics.json").read_bytes()), cell.variant
@@ -175,7 +181,7 @@ def _done(cell: _Cell) -> bool:
     return True
 
 
-def _train(cells: list[_Cell], placement: Placement, monitor: Monitor) -> Iterator[tuple[str, str]]:
+def _train(cells: list[Cell], placement: Placement, monitor: Monitor) -> Iterator[tuple[str, str]]:
     """Gives the name of each variant that fails, and why."""
     if not cells:
         return
@@ -188,12 +194,12 @@ def _train(cells: list[_Cell], placement: Placement, monitor: Monitor) -> Iterat
             monitor.say(f"{count} of {len(cells)}: {name} {cell.folder.name} {outcome}")
             log.unlink(missing_ok=True)
             if isinstance(result, Failure):
-                _write(log, result.traceback)
+                replace_text(log, result.traceback)
                 yield name, result.message
 
 
 def _write_results(
-    out: Path, about: dict[str, Any], cells: list[_Cell], failures: dict[str, str]
+    out: Path, about: dict[str, Any], cells: list[Cell], failures: dict[str, str]
 ) -> dict[str, Any]:
     runs: dict[str, list[tuple[dict[str, Any], Predictions]]] = {}
     tables = []
@@ -224,10 +230,5 @@ def _write_results(
         "table.tex": as_latex(results),
         REPORT: comparison_page(results, runs, labelled),
     }.items():
-        _write(out / file, text)
+        replace_text(out / file, text)
     return results
-
-
-def _write(path: Path, text: str) -> None:
-    with publish_file(path, replace=True) as staging:
-        staging.write_text(text, "utf-8")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self, get_args
 
@@ -13,10 +13,12 @@ from rumorray.corpus.splits import Split, SplitKind, split_corpus
 from rumorray.engine.monitor import Monitor
 from rumorray.engine.placement import Placement
 from rumorray.errors import UserError
+from rumorray.models.backend import Backend
 from rumorray.models.catalog import find_model
-from rumorray.models.contract import Config, Detector
+from rumorray.models.contract import Config, Detector, DetectorSettings
 from rumorray.scoring.budget import claims_of, require_enough
-from rumorray.settings import read_settings
+from rumorray.scoring.scorer import Scorer
+from rumorray.settings import dotted, read_settings
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,13 @@ class Options:
         if not 0 <= self.seed < 2**32:
             raise UserError(f"The seed must be between 0 and {2**32 - 1}.")
 
-    def resolve(self, kind: type[Config]) -> Config:
+    def given(self) -> dict[str, Any]:
+        """The settings that the user chose, by their dotted names."""
         from_file = read_settings(Path(self.config).expanduser()) if self.config else {}
-        return kind.resolve(from_file, self.settings)
+        return dict(dotted(from_file)) | dict(dotted(self.settings))
+
+    def resolve(self, kind: type[Config]) -> Config:
+        return kind.resolve(self.given())
 
 
 @dataclass(frozen=True)
@@ -75,6 +81,26 @@ class Plan:
         detector = kind(settings, len(classes.names), options.seed)
         detector.check_corpus(split.train)
         return cls(model, detector, corpus, classes, labelled, split, placement)
+
+    def varied(self, settings: DetectorSettings, seed: int | None = None) -> Self:
+        """The same plan, for a fresh detector with other settings."""
+        old = self.detector
+        detector = type(old)(settings, old.classes, old.seed if seed is None else seed)
+        return replace(self, detector=detector)
+
+    def prepare(self, backend: Backend) -> None:
+        """Fill the cache, and leave this plan's detector as it is."""
+        detector = self.varied(self.detector.settings).detector
+        detector.prepare(
+            *detector.screen(self.split.train, self.split.validation, backend), backend
+        )
+
+    def fit(self, backend: Backend) -> Scorer:
+        """Fit and calibrate. The test part is not read."""
+        train, validation, detector = self.split.train, self.split.validation, self.detector
+        detector.fit(*detector.screen(train, validation, backend), backend)
+        names = self.classes.names
+        return Scorer.fit(self.model, names, detector, validation, backend, train.labels)
 
     def describe(self) -> dict[str, Any]:
         sizes = {name: len(part) for name, part in self.split.parts.items()}

@@ -10,12 +10,12 @@ import numpy as np
 
 from rumorray.corpus.claims import join_groups, wording_groups
 from rumorray.corpus.corpus import Corpus
-from rumorray.corpus.splits import Split
+from rumorray.corpus.splits import Split, SplitKind
 from rumorray.metrics.names import TITLES
 from rumorray.metrics.outcomes import Outcomes
 from rumorray.metrics.paired import holm, paired_p_value
 from rumorray.metrics.summary import summarize
-from rumorray.ragged import codes_of
+from rumorray.ragged import Ints, codes_of
 from rumorray.runs.predictions import Predictions
 from rumorray.workflows.variants import MAJORITY
 
@@ -50,13 +50,19 @@ def standings(
     figures["rare"] = []
     rows.append({"name": MAJORITY, "model": None, "test": figures, "runs": []})
 
-    groups = wording_groups(labelled)
-    if splits[0].kind in ("claim", "event"):  # these ask about new events, of which there are few
-        groups = join_groups(groups, codes_of(labelled.read(["event"])["event"]))
+    groups = dependent_groups(labelled, splits[0].kind)
     tests = [paired_p_value(best, pooled[row["name"]], groups[tested]) for row in rows[1:]]
     # Any pair of models might have been the one to test, had another come out best.
     p_values = holm(tests + [1.0] * comb(len(runs) - 1, 2))[: len(tests)]
     return [row | {"p_value": p} for row, p in zip(rows, [None, *p_values], strict=True)]
+
+
+def dependent_groups(labelled: Corpus, kind: SplitKind) -> Ints:
+    """A number for each cascade, shared by those that are one piece of evidence."""
+    groups = wording_groups(labelled)
+    if kind in ("claim", "event"):  # these ask about new events, of which there are few
+        return join_groups(groups, codes_of(labelled.read(["event"])["event"]))
+    return groups
 
 
 def _describe(name: str, runs: list[dict[str, Any]], figures: dict[str, Any]) -> dict[str, Any]:

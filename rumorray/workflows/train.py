@@ -3,7 +3,6 @@
 import os
 import time
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 from rumorray import __version__
@@ -15,9 +14,7 @@ from rumorray.reports.pages import run_page
 from rumorray.runs.folder import REPORT, Run, is_only_a_run, load, save
 from rumorray.runs.predictions import Predictions
 from rumorray.scoring.budget import describe_budget
-from rumorray.scoring.scorer import Scorer
 from rumorray.storage import publish, require_vacant
-from rumorray.training.progress import Epoch
 from rumorray.workflows.audit import quick_findings
 from rumorray.workflows.plan import Options, Plan
 
@@ -58,11 +55,7 @@ def write_run(
     began: float,
 ) -> None:
     """Fit, calibrate and test, and fill an empty folder with the run."""
-    split, names = plan.split, plan.classes.names
-    plan.detector.fit(*plan.detector.screen(split.train, split.validation, backend), backend)
-    scorer = Scorer.fit(
-        plan.model, names, plan.detector, split.validation, backend, split.train.labels
-    )
+    split, names, scorer = plan.split, plan.classes.names, plan.fit(backend)
     predictions = Predictions(split.ids()["test"], *scorer.outcomes_and_curves(split.test, backend))
     metrics = plan.describe() | {
         "rumorray": __version__,
@@ -73,7 +66,7 @@ def write_run(
         "calibrated": scorer.calibration is not None,
         "thresholds": dict(zip(names, scorer.stop.thresholds, strict=True)),
         "budget": describe_budget(plan.detector.settings.stop, scorer.stop.thresholds),
-        "epochs": [_describe_epoch(epoch) for epoch in monitor.epochs],
+        "epochs": [epoch.summary() for epoch in monitor.epochs],
         "triage": scorer.triage_bands(split.test, predictions.outcomes),
         "topics": scorer.topic_accuracy(split.test),
         "test": summarize(predictions.outcomes),
@@ -87,15 +80,5 @@ def prepare(model: str, data: Data, **options: Any) -> dict[str, Any]:
     chosen = Options(**options)
     plan = Plan.make(model, data, chosen)
     with Monitor(chosen.progress) as monitor, plan.placement.backend(monitor) as backend:
-        parts = plan.detector.screen(plan.split.train, plan.split.validation, backend)
-        plan.detector.prepare(*parts, backend)
+        plan.prepare(backend)
     return plan.describe()
-
-
-def _describe_epoch(epoch: Epoch) -> dict[str, Any]:
-    return {
-        "seconds": round(epoch.seconds, 2),
-        "validation_loss": epoch.validation_loss,
-        "losses": {name: fmean(values) for name, values in epoch.losses.items()},
-        "lambda": {name: fmean(values) for name, values in epoch.weights.items()},
-    }

@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 from rumorray.models.cascades.detector import CascadeSettings
 from rumorray.models.encoding import VocabularySettings
 from rumorray.models.network import NetworkSettings, Optimizer
-from rumorray.settings import as_several, default
+from rumorray.settings import Space, as_several, default
 
 Part = Literal["cnn", "rnn", "none"]
 
@@ -47,3 +47,10 @@ class AggregationSettings(NetworkSettings, CascadeSettings):
         if any(one >= later for one, later in pairwise(self.deadlines)):
             raise ValueError("deadlines must rise")
         return self
+
+    def space(self) -> Space:
+        return super().space() | {
+            "dropout": {"low": 0.4, "high": 0.8, "step": 0.1},
+            "groups": [10, 20, 40],
+            "keywords": [5, 10, 20],
+        }

@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from rumorray.models.contract import DetectorSettings, StopSettings
 from rumorray.models.encoders import check_encoder
+from rumorray.settings import Space
 from rumorray.text.segment import Segmenter
 
 Kind = Literal["text", "likeness", "author", "crowd", "reposters", "spread"]
@@ -35,3 +36,7 @@ class AnytimeSettings(DetectorSettings):
         super().check(local, gpu)
         if self.encoder:
             check_encoder(self.encoder)
+
+    def space(self) -> Space:
+        """It chooses its own penalties. What is left is which evidence to do without."""
+        return {"without": [[kind] for kind in KINDS]}

@@ -20,6 +20,7 @@ from rumorray.models.cascades.posts import Posts
 from rumorray.models.network import Batch, Classifier
 from rumorray.models.segments import Segments
 from rumorray.ragged import Floats, Ints
+from rumorray.settings import Space
 
 
 class BiGcnSettings(PrefixNetworkSettings):
@@ -27,6 +28,9 @@ class BiGcnSettings(PrefixNetworkSettings):
     """Features of a post after each convolution."""
     drop_edge: float = Field(0.2, ge=0, lt=1)
     """Share of the tree's edges that training hides."""
+
+    def space(self) -> Space:
+        return super().space() | {"hidden": [32, 64, 128], "drop_edge": [0, 0.2, 0.4]}
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from rumorray.models.idmo.detector import CnnGru
 from rumorray.models.idmo.network import CnnGruNetwork
 from rumorray.models.idmo.objectives import true_margin
 from rumorray.models.idmo.settings import CnnGruSettings
+from rumorray.settings import Space
 from rumorray.text.vectors import Vectors
 
 
@@ -23,6 +24,9 @@ class CedSettings(CnnGruSettings):
     """α: the credible detection point is where some class's probability first passes this."""
     weights: tuple[PositiveFloat, NonNegativeFloat] = (1, 0.01)
     """The weights of the log loss from that point on, and of falling back under α after it."""
+
+    def space(self) -> Space:
+        return super().space() | {"alpha": [0.875, 0.95, 0.975]}
 
 
 class _Ced(CnnGruNetwork):

@@ -16,16 +16,22 @@ from rumorray.models.baselines.tfidf import (
     for_each_class,
 )
 from rumorray.ragged import Floats, offsets_of
-from rumorray.settings import default
+from rumorray.settings import Space, default
 
 
 class TreeSettings(TfidfSettings):
     max_features: int = default(TfidfSettings, "max_features", 20_000)
 
+    def space(self) -> Space:
+        return {"max_features": {"low": 500, "high": 50_000, "log": True}}
+
 
 class ForestSettings(TreeSettings):
     trees: int = Field(200, ge=1, le=10_000)
     """Trees in the forest."""
+
+    def space(self) -> Space:
+        return super().space() | {"trees": [100, 200, 500]}
 
 
 class MlpSettings(TreeSettings):
@@ -33,6 +39,9 @@ class MlpSettings(TreeSettings):
     """Units of the hidden layer."""
     epochs: int = Field(10, ge=1)
     """Passes over the training split."""
+
+    def space(self) -> Space:
+        return super().space() | {"hidden": [32, 100, 256], "epochs": [5, 10, 20]}
 
 
 class NaiveBayes(TfidfDetector[TfidfSettings]):

@@ -12,7 +12,7 @@ from rumorray.models.layers import masked_max
 from rumorray.models.sources.detector import SourceDetector, SourceSettings, WordDropout
 from rumorray.models.sources.network import SourceNetwork
 from rumorray.models.sources.terms import TermReader
-from rumorray.settings import default
+from rumorray.settings import Space, default
 
 _WINDOWS = (3, 4, 5)
 
@@ -22,6 +22,9 @@ class CnnSettings(SourceSettings):
     word_dropout: WordDropout = 0.7
     filters: int = Field(100, ge=1, le=4096)
     """Channels of each convolution."""
+
+    def space(self) -> Space:
+        return super().space() | {"word_dropout": [0.1, 0.3, 0.5, 0.7], "filters": [50, 100, 200]}
 
 
 class _Convolution(nn.Linear):

@@ -23,6 +23,7 @@ from rumorray.models.idmo.layers import TextCnn
 from rumorray.models.network import Batch, Classifier
 from rumorray.models.segments import Segments
 from rumorray.ragged import Ints, occurrences
+from rumorray.settings import Space
 from rumorray.text.vectors import Vectors
 from rumorray.text.vocabulary import Vocabulary, WordCounts, unpack
 
@@ -38,6 +39,9 @@ class GlanSettings(VectorNetworkSettings):
     """A user must take part in this many training cascades to be known."""
     max_users: int = Field(20_000, ge=1)
     """The most users known."""
+
+    def space(self) -> Space:
+        return super().space() | {"reposts": [16, 32, 64, 128], "min_cascades": [2, 3, 5]}
 
 
 @dataclass(frozen=True)

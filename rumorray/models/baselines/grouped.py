@@ -21,7 +21,7 @@ from rumorray.models.cascades.neural import (
 from rumorray.models.cascades.posts import Posts
 from rumorray.models.network import Batch, Classifier
 from rumorray.ragged import Floats, Ints
-from rumorray.settings import default
+from rumorray.settings import Space, default
 from rumorray.text.vectors import Vectors
 
 
@@ -30,12 +30,18 @@ class CamiSettings(VectorNetworkSettings):
     groups: int = Field(20, ge=10, le=1000)
     """Groups of equally many posts."""
 
+    def space(self) -> Space:
+        return super().space() | {"groups": [10, 20, 40]}
+
 
 class Gru2Settings(PrefixNetworkSettings):
     groups: int = Field(20, ge=1, le=1000)
     """Groups of equally many posts, each a step of the GRU."""
     hidden: int = Field(100, ge=1, le=8192)
     """The size of the embedding, and of both layers of the GRU."""
+
+    def space(self) -> Space:
+        return super().space() | {"groups": [10, 20, 40], "hidden": [50, 100, 200]}
 
 
 @dataclass(frozen=True)

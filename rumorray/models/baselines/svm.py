@@ -18,7 +18,7 @@ from rumorray.models.baselines.tfidf import (
 )
 from rumorray.models.contract import Explanation, weighed_words
 from rumorray.ragged import Floats
-from rumorray.settings import as_several
+from rumorray.settings import Space, as_several
 
 Penalties = Annotated[
     tuple[Annotated[float, Field(gt=0)], ...],
@@ -29,6 +29,9 @@ Penalties = Annotated[
 
 class SvmSettings(TfidfSettings):
     c: Penalties = (1, 0.3, 3, 10)
+
+    def space(self) -> Space:
+        return super().space() | {"c": {"low": 0.05, "high": 30.0, "log": True}}
 
 
 class Svm(TfidfDetector[SvmSettings]):

@@ -20,6 +20,7 @@ from rumorray.models.cascades.detector import CascadeDetector, CascadeSettings
 from rumorray.models.cascades.posts import Posts
 from rumorray.models.parts import load_part, save_part
 from rumorray.ragged import Floats, Ints
+from rumorray.settings import Space
 from rumorray.text.segment import LINK, TOPIC, USER
 from rumorray.text.synonyms import is_negation
 
@@ -40,6 +41,9 @@ class SvmTsSettings(CascadeSettings):
     topics: int = Field(18, ge=1, le=500)
     """LDA topics."""
     c: Penalties = (0.01, 0.001, 0.1)
+
+    def space(self) -> Space:
+        return {"intervals": [5, 10, 20, 50], "topics": [9, 18, 36]}
 
 
 @dataclass(frozen=True)

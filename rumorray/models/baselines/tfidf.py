@@ -22,6 +22,7 @@ from rumorray.models.encoding import source_words
 from rumorray.models.occlusion import by_occlusion
 from rumorray.models.prefix import PrefixDetector
 from rumorray.ragged import Bools, Floats, Ints
+from rumorray.settings import Space
 from rumorray.text.segment import Segmenter, split_all
 from rumorray.text.vocabulary import Vocabulary, count_matrix
 
@@ -34,6 +35,9 @@ class TfidfSettings(DetectorSettings):
     """The most terms known."""
     segmenter: Segmenter = "rjieba"
     """`rjieba`, or the slower `jieba` that it was ported from."""
+
+    def space(self) -> Space:
+        return {"max_features": {"low": 1000, "high": 500_000, "log": True}}
 
 
 Config = TypeVar("Config", bound=TfidfSettings)

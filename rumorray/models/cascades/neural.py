@@ -27,7 +27,7 @@ from rumorray.models.network import (
     Trained,
 )
 from rumorray.ragged import Floats, Ints
-from rumorray.settings import default
+from rumorray.settings import Space, default
 
 
 class PrefixNetworkSettings(NetworkSettings, CascadeSettings):
@@ -37,6 +37,12 @@ class PrefixNetworkSettings(NetworkSettings, CascadeSettings):
     """Share of a layer's outputs that training hides."""
     cut_share: float = Field(0.5, ge=0, le=1)
     """Share of the cascades that an epoch cuts short at random. 0 trains on whole ones alone."""
+
+    def space(self) -> Space:
+        return super().space() | {
+            "dropout": {"low": 0.2, "high": 0.7, "step": 0.05},
+            "l2": {"low": 1e-6, "high": 1e-3, "log": True},
+        }
 
 
 class VectorNetworkSettings(PrefixNetworkSettings):

@@ -74,6 +74,7 @@ class CnnGru(Detector[Config, State], Trained[CnnGruNetwork]):
             validation=prepared.validation,
             settings=settings,
             seed=self.seed,
+            most_reposts=settings.train_reposts,
             **self.weighting(),
         )
 

@@ -6,6 +6,7 @@ from pydantic import Field, field_validator, model_validator
 
 from rumorray.models.encoding import TextSettings
 from rumorray.models.network import NetworkSettings
+from rumorray.settings import Space
 
 _Share = Annotated[float, Field(ge=0, le=1)]
 _Three = tuple[_Share, _Share, _Share]
@@ -26,6 +27,8 @@ class CnnGruSettings(NetworkSettings):
     """Share of the classifier's inputs that training hides."""
     source_dropout: float = Field(0.3, ge=0, lt=1)
     """Share of cascades whose source training hides, so that the GRU has to learn."""
+    train_reposts: int | None = Field(None, ge=1)
+    """Training reads only so many of a cascade's reposts, which is quicker. Scoring reads all."""
 
     @field_validator("kernel")
     @classmethod
@@ -38,9 +41,16 @@ class CnnGruSettings(NetworkSettings):
         super().check(local, gpu)
         self.text.check()
 
+    def space(self) -> Space:
+        return super().space() | {
+            "dropout": {"low": 0.2, "high": 0.7, "step": 0.05},
+            "source_dropout": [0, 0.15, 0.3, 0.5],
+            "l2": {"low": 1e-6, "high": 1e-3, "log": True},
+        }
+
 
 class IdmoSettings(CnnGruSettings):
-    alpha: float = Field(0.8, gt=0.5, lt=1)
+    alpha: float = Field(0.8, ge=0.5, lt=1)
     """α: the interval starts no sooner than where the true class's probability passes this."""
     interval: int = Field(100, ge=1, le=10_000)
     """The interval's length, in reposts."""
@@ -71,3 +81,11 @@ class IdmoSettings(CnnGruSettings):
         if self.accumulation > 1 and not self.weights:
             raise ValueError("the λ solver needs a whole step at once; fix λ to use accumulation")
         return self
+
+    def space(self) -> Space:
+        return super().space() | {
+            "alpha": [0.6, 0.7, 0.8, 0.9],
+            "interval": [25, 50, 100, 200],
+            "outside": [0, 0.5, 1],
+            "gamma": [0, 0.5, 1, 2],
+        }

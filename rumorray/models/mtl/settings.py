@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from rumorray.models.encoders import check_encoder
 from rumorray.models.mtl.sentiment import SentimentSettings
 from rumorray.models.sources.detector import Recompute, SourceSettings, WordDropout
+from rumorray.settings import Space
 from rumorray.text.augment import AugmentSettings
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -90,3 +91,11 @@ class MtlSettings(SourceSettings):
         self.sentiment.read(seed=0)
         if self.encoder:
             check_encoder(self.encoder, self.recompute)
+
+    def space(self) -> Space:
+        own: Space = {"lstm_size": [self.lstm_size // 2 or 1, self.lstm_size, self.lstm_size * 2]}
+        if not self.encoder:
+            own["word_dropout"] = [0.1, 0.3, 0.5, 0.7]
+        if self.multi_task:
+            own["weights"] = [[1, 0.1], [1, 0.3], [1, 1]]
+        return super().space() | own

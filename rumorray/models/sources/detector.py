@@ -21,7 +21,7 @@ from rumorray.models.sources.network import SourceNetwork, TokenBatch, collate, 
 from rumorray.models.sources.pieces import PieceReader
 from rumorray.models.sources.terms import TermReader, TermSettings
 from rumorray.ragged import Bools, Floats, pack
-from rumorray.settings import default
+from rumorray.settings import Space, default
 from rumorray.text.segment import segment_all, split_all
 
 _IDS_AT_ONCE, _POSTS_AT_ONCE = 8192, 64
@@ -49,6 +49,9 @@ class SourceSettings(NetworkSettings):
     def check(self, local: bool, gpu: bool) -> None:
         super().check(local, gpu)
         self.text.check()
+
+    def space(self) -> Space:
+        return super().space() | {"dropout": [0.1, 0.3, 0.5]}
 
 
 Config = TypeVar("Config", bound=SourceSettings)

@@ -31,7 +31,7 @@ from rumorray.models.two_step.features import (
 )
 from rumorray.models.two_step.topics import Topics
 from rumorray.ragged import Bools, Floats
-from rumorray.settings import File
+from rumorray.settings import File, Space
 from rumorray.text.segment import Segmenter, split_all, stems
 from rumorray.text.vocabulary import hold_known_word
 
@@ -61,6 +61,12 @@ class TwoStepSettings(DetectorSettings):
         self.read_topics()
         if self.country:
             calendar_of(self.country)
+
+    def space(self) -> Space:
+        return {
+            "depth": {"low": 2, "high": 8},
+            "learning_rate": {"low": 0.02, "high": 0.3, "log": True},
+        }
 
 
 def require_topics(corpus: Corpus) -> Corpus:

@@ -1,0 +1,1 @@
+"""Sweeps over a model's settings, and the two studies of IDMO-SA."""
