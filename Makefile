@@ -2,13 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test lint format
+.PHONY: install demo test test-system lint format
 
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[deepspeed,encoders,dev]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[deepspeed,encoders,postgres,dev]'
 	touch $@
 
 demo: $(INSTALLED)
@@ -16,6 +16,9 @@ demo: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest
+
+test-system: $(INSTALLED)
+	$(BIN)/pytest -m system
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

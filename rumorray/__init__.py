@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from rumorray.workflows.evaluate import evaluate
     from rumorray.workflows.get import get_data
     from rumorray.workflows.promote import promote, rollback, versions
+    from rumorray.workflows.replay import replay
+    from rumorray.workflows.serve import serve
     from rumorray.workflows.topics import learn_topics
     from rumorray.workflows.train import prepare, train
     from rumorray.workflows.tuning.tune import tune
@@ -42,7 +44,9 @@ __all__ = [
     "prepare",
     "promote",
     "read",
+    "replay",
     "rollback",
+    "serve",
     "synthesize",
     "train",
     "tune",
@@ -66,7 +70,9 @@ _HOMES = {
     "prepare": "workflows.train",
     "promote": "workflows.promote",
     "read": "corpus.readers",
+    "replay": "workflows.replay",
     "rollback": "workflows.promote",
+    "serve": "workflows.serve",
     "synthesize": "corpus.synthetic",
     "train": "workflows.train",
     "tune": "workflows.tuning.tune",

@@ -37,6 +37,9 @@ class Limit:
 TEXT = Limit(100_000, "characters", "RUMORRAY_MAX_TEXT")
 REPOSTS = Limit(1_000_000, "reposts", "RUMORRAY_MAX_REPOSTS")
 UNPACKED = Limit(1 << 30, "bytes", "RUMORRAY_MAX_UNPACKED")
+BODY = Limit(32 << 20, "bytes", "RUMORRAY_MAX_BODY")
+RECORDS = Limit(1000, "records", "RUMORRAY_MAX_RECORDS")
+HELD = Limit(100_000, "posts", "RUMORRAY_MAX_HELD")
 
 _MOST_GROWTH = 100
 

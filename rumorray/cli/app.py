@@ -4,7 +4,7 @@ import io
 import signal
 import sys
 from collections.abc import Callable
-from contextlib import redirect_stdout
+from contextlib import ExitStack, redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,6 +15,7 @@ import rumorray
 from rumorray.cli import claims as claims_commands
 from rumorray.cli import data as data_commands
 from rumorray.cli import display, options, registry
+from rumorray.cli import serve as server
 from rumorray.cli.augment import augment
 from rumorray.cli.reading import Reading, reads_data, source
 from rumorray.cli.tune import tune
@@ -65,19 +66,32 @@ def _root(
 @app.command()
 def demo(
     out: Annotated[Path | None, Option(metavar="RUN", help="Keep the run here.")] = None,
+    serve: Annotated[
+        bool, Option("--serve", help="End on the review page, with cascades coming in.")
+    ] = False,
+    port: options.Port = 8000,
     local: options.Local = False,
     json: options.Json = False,
 ) -> None:
     """Train IDMO-SA on a synthetic sample with two Ray workers, and score two new posts."""
-    with redirect_stdout(sys.stderr):
-        result = rumorray.demo(out, local=local)
-    if json:
-        return display.show_json(result)
-    display.show_training(result)
-    display.say("\nTwo new posts:")
-    for prediction in result["predictions"]:
-        display.show_verdict(prediction)
-    return display.say("\nNext: rumorray train anytime --data YOUR.csv --out RUN")
+    if serve and local:
+        raise UserError("The server runs on Ray. Drop either --serve or --local.")
+    with ExitStack() as running:
+        with redirect_stdout(sys.stderr):
+            if serve:
+                from rumorray.workflows.demo import served_demo
+
+                result = running.enter_context(served_demo(out, port))
+            else:
+                result = rumorray.demo(out, local=local)
+        if not json:
+            display.show_demo(result)
+        if serve:
+            server.until_stopped(result["url"], result, json)
+        elif json:
+            display.show_json(result)
+        else:
+            display.say("\nNext: rumorray train anytime --data YOUR.csv --out RUN")
 
 
 @app.command()
@@ -232,7 +246,15 @@ def compare(
     (display.show_json if json else display.show_comparison)(results | {"folder": str(out)})
 
 
-for _command in (tune, augment, registry.promote, registry.rollback, registry.versions):
+for _command in (
+    tune,
+    augment,
+    registry.promote,
+    registry.rollback,
+    registry.versions,
+    server.serve,
+    server.replay,
+):
     app.command()(_command)
 
 

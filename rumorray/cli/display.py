@@ -42,6 +42,13 @@ def show_training(metrics: Result) -> None:
         say(f"\nThe run is in {metrics['run']}, with its report.html.")
 
 
+def show_demo(result: Result) -> None:
+    show_training(result)
+    say("\nTwo new posts:")
+    for prediction in result["predictions"]:
+        show_verdict(prediction)
+
+
 def show_preparing(metrics: Result) -> None:
     say(f"{corpus_name(metrics['corpus'])} is in the cache. Train with the same options.")
 

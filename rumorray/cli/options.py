@@ -50,6 +50,7 @@ Benign = Annotated[
     str | None,
     Option(metavar="CLASS", help="The benign class, if not non-rumor.", rich_help_panel=READING),
 ]
+Port = Annotated[int, Option(help="The server's port; 0 takes any free one.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document on stdout.")]
 
 

@@ -202,11 +202,16 @@ def to_records(cascades: pa.Table) -> list[dict[str, Any]]:
     records = []
     for row in cascades.to_pylist():
         offset = row.pop("utc_offset")
-        for post in [row, *row["reposts"]]:
-            day = post.pop("date")
-            post["time"] = format_time(post["time"], offset) or (day and day.isoformat())
-        records.append({"text": None, **_without_nulls(row)})
+        row["reposts"] = [as_written(repost, offset) for repost in row["reposts"]]
+        records.append({"text": None, **as_written(row, offset)})
     return records
+
+
+def as_written(post: dict[str, Any], utc_offset: int | None) -> dict[str, Any]:
+    """A row of the schema, source or repost, as a record has it."""
+    day = post["date"]
+    time = format_time(post["time"], utc_offset) or (day and day.isoformat())
+    return _without_nulls(post | {"time": time, "date": None})
 
 
 def format_time(time: datetime | None, utc_offset: int | None) -> str | None:
@@ -238,8 +243,8 @@ def _blank(value: Any, path: tuple[int | str, ...]) -> Any:
     return {**value, path[0]: _blank(value[path[0]], path[1:])} if path else None
 
 
-def _without_nulls(value: Any) -> Any:
-    if isinstance(value, dict):
-        kept = ((key, _without_nulls(inner)) for key, inner in value.items())
-        return {key: inner for key, inner in kept if inner not in (None, {})}
-    return [_without_nulls(inner) for inner in value] if isinstance(value, list) else value
+def _without_nulls(fields: dict[str, Any]) -> dict[str, Any]:
+    kept = (
+        (key, _without_nulls(one) if isinstance(one, dict) else one) for key, one in fields.items()
+    )
+    return {key: one for key, one in kept if one not in (None, {})}

@@ -54,8 +54,11 @@ class Monitor:
     def track(self, items: Iterable[Item], total: int, doing: str) -> Iterator[Item]:
         self.announce(doing, total)
         for item in items:
-            self._bar.advance(self._task)
+            self.advance(1)
             yield item
+
+    def advance(self, steps: int) -> None:
+        self._bar.advance(self._task, steps)
 
     def tell(self, event: Event) -> None:
         if isinstance(event, Position):

@@ -123,6 +123,15 @@ def load(run: str | os.PathLike[str]) -> Run:
     return Run(folder, manifest.classes, scorer)
 
 
+def load_working(folder: str | os.PathLike[str]) -> Run:
+    """The run, once it has shown that it loads and scores."""
+    run = load(folder)
+    [trial] = run.predict([{"text": "试 trial", "reposts": [{"text": "试 trial"}]}])
+    if not 0 <= trial["probability"] <= 1:
+        raise UserError(f"{folder} is damaged: it gives no probability. Copy the whole run again.")
+    return run
+
+
 def names_a_run(folder: Path) -> bool:
     """Whether the folder is of a kind that `load` opens."""
     return is_run(folder) or Registry(folder).exists() or (folder / SWEEP).is_file()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from typing import Any, Self
 
@@ -87,24 +88,45 @@ class Scorer:
         explanations = explain and self._explain(cascades, shown)
         extras = self.detector.extras(needed(cascades, self.detector))
         for row, cascade_id in enumerate(column(cascades, "id").to_pylist()):
-            final = verdicts.final[row]
-            decision = {
-                "label": self.classes[verdicts.at_decision[row].argmax()],
-                "after_reposts": int(verdicts.read[row]),
-                "time": format_time(times[row], offsets[row]),
-            }
-            yield {
-                "id": cascade_id,
-                "label": self.classes[final.argmax()],
-                "probability": float(1 - shown[row, 0]),
-                "probabilities": dict(zip(self.classes, shown[row].tolist(), strict=True)),
-                "triage": self.stop.triage(final, verdicts.traces.known[row]),
-                "reposts_seen": int(verdicts.traces.reposts[row]),
-                "model": self.model,
-                "decision": decision if verdicts.decided[row] else None,
-                **extras[row],
-                **({"explanation": explanations[row]} if explanations else {}),
-            }
+            decision = self.decision(
+                verdicts.at_decision[row], verdicts.read[row], times[row], offsets[row]
+            )
+            prediction = self.prediction(
+                cascade_id,
+                verdicts.final[row],
+                verdicts.traces.known[row],
+                verdicts.traces.reposts[row],
+                decision if verdicts.decided[row] else None,
+                shown[row],
+            )
+            explained = {"explanation": explanations[row]} if explanations else {}
+            yield prediction | extras[row] | explained
+
+    def prediction(
+        self,
+        cascade_id: str,
+        final: Floats,
+        known: bool,
+        reposts: int,
+        decision: dict[str, Any] | None,
+        shown: Floats,
+    ) -> Prediction:
+        return {
+            "id": cascade_id,
+            "label": self.classes[final.argmax()],
+            "probability": float(1 - shown[0]),
+            "probabilities": dict(zip(self.classes, shown.tolist(), strict=True)),
+            "triage": self.stop.triage(final, known),
+            "reposts_seen": int(reposts),
+            "model": self.model,
+            "decision": decision,
+        }
+
+    def decision(
+        self, then: Floats, read: int, time: datetime | None, utc_offset: int | None
+    ) -> dict[str, Any]:
+        label = self.classes[then.argmax()]
+        return {"label": label, "after_reposts": int(read), "time": format_time(time, utc_offset)}
 
     def outcomes(self, corpus: Corpus, backend: Backend) -> Outcomes:
         """Score labelled cascades, for the metrics."""

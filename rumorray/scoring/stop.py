@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from scipy.special import expit, logit
 
 from rumorray.models.contract import StopSettings
-from rumorray.ragged import Floats, Ints
+from rumorray.ragged import Bools, Floats, Ints
 from rumorray.scoring.budget import within_budget
 from rumorray.scoring.trace import Traces
 
@@ -48,8 +48,11 @@ class StopRule(BaseModel):
 
     def decide(self, traces: Traces, probabilities: Floats) -> Ints:
         """Each cascade's first confident checkpoint, as a column of its trace, or UNDECIDED."""
-        confident = (probabilities >= self.thresholds).any(axis=2) & traces.decidable
+        confident = self.is_confident(probabilities) & traces.decidable
         return np.where(confident.any(axis=1), confident.argmax(axis=1), UNDECIDED)
+
+    def is_confident(self, probabilities: Floats) -> Bools:
+        return np.asarray((probabilities >= self.thresholds).any(axis=-1))
 
     def triage(self, probabilities: Floats, known: bool) -> Triage:
         """What to do with a cascade whose class probabilities are these."""

@@ -81,13 +81,19 @@ def logits_at(detector: Detector[Any, Any], cascades: pa.Table, cuts: Ints) -> F
 
 def needed(cascades: pa.Table, detector: Detector[Any, Any]) -> pa.Table:
     """The fields that a detector declares, so that no label or id reaches it by accident."""
-    needs, cascades = detector.needs, without(detector.hidden, cascades)
-    reposts = column(cascades, "reposts")
-    if "reposts" not in needs:
-        flat = reposts.flatten()
-        names = [name.removeprefix("reposts.") for name in needs if name.startswith("reposts.")]
-        fields = [flat.field(name) for name in names]
-        kept = pa.StructArray.from_arrays(fields, names) if names else pa.nulls(len(flat))
-        reposts = nest(kept, sizes_of(reposts))
-    own = [name for name in needs if not name.startswith("reposts")]
-    return cascades.select(own).append_column("reposts", reposts)
+    own = [name for name in detector.needs if not name.startswith("reposts")]
+    sources = without([name for name in detector.hidden if name in own], cascades.select(own))
+    reposts = needed_of_reposts(column(cascades, "reposts"), detector)
+    return sources.append_column("reposts", reposts)
+
+
+def needed_of_reposts(reposts: pa.ListArray, detector: Detector[Any, Any]) -> pa.ListArray:
+    if hidden := [name for name in detector.hidden if name.startswith("reposts")]:
+        reposts = column(without(hidden, pa.table({"reposts": reposts})), "reposts")
+    if "reposts" in detector.needs:
+        return reposts
+    flat, prefix = reposts.flatten(), "reposts."
+    names = [name.removeprefix(prefix) for name in detector.needs if name.startswith(prefix)]
+    fields = [flat.field(name) for name in names]
+    kept = pa.StructArray.from_arrays(fields, names) if names else pa.nulls(len(flat))
+    return nest(kept, sizes_of(reposts))

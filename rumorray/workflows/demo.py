@@ -2,12 +2,19 @@
 
 import os
 import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from rumorray.corpus.synthetic import sample
+from rumorray.corpus.synthetic import sample, synthesize
+from rumorray.engine.cluster import ray_session
+from rumorray.errors import UserError
+from rumorray.scoring.known.store import Claims
 from rumorray.workflows.train import train
 
+_SPEED = 60  # a minute of the cascades passes in a second
 _DOUBTS = ["真的假的？", "", "求证", "已经辟谣了", "[吃惊]", "假的吧"]
 _THANKS = ["great news", "", "thanks for sharing", "👍", "finally", "good to know"]
 NEW_POSTS: list[dict[str, Any]] = [
@@ -42,3 +49,29 @@ def demo(
         scored = zip(NEW_POSTS, run.predict(NEW_POSTS), strict=True)
         predictions = [{"text": post["text"], **prediction} for post, prediction in scored]
         return run.metrics | {"predictions": predictions}
+
+
+@contextmanager
+def served_demo(out: Path | None, port: int) -> Iterator[dict[str, Any]]:
+    """The demo, and then a server into which new synthetic cascades play. Adds its `url`."""
+    from rumorray.workflows.replay import replay
+    from rumorray.workflows.serve import free_port, serve
+
+    port = free_port("127.0.0.1", port)
+    with tempfile.TemporaryDirectory(prefix="rumorray-") as name, ray_session(workers=2):
+        scratch = Path(name)
+        result = demo(out or scratch / "idmo-sa")
+        # It follows the cascades, as it has the most to show for its scores.
+        train("anytime", sample(), scratch / "anytime", local=True)
+        arriving = synthesize(scratch / "new", 12_000, seed=1)
+        claim = next(one["text"] for one in arriving if one["label"] == "rumor")
+        Claims(scratch / "claims").add(claim, "false", "An invented denial of an invented claim.")
+
+        def play(url: str) -> None:
+            with suppress(UserError):  # the server has been stopped
+                replay(arriving, url, speed=_SPEED, together=True, progress=False)
+
+        runs = [str(scratch / "anytime"), f"idmo-sa={out or scratch / 'idmo-sa'}"]
+        with serve(runs, port=port, store=scratch / "demo.db", claims=scratch / "claims") as url:
+            threading.Thread(target=play, args=[url], daemon=True).start()
+            yield result | {"url": url}

@@ -10,7 +10,7 @@ import numpy as np
 from rumorray.corpus.corpus import Corpus
 from rumorray.corpus.readers import Data, read
 from rumorray.errors import UserError
-from rumorray.runs.folder import Run, load
+from rumorray.runs.folder import Run, load, load_working
 from rumorray.runs.registry import Registry
 from rumorray.workflows.evaluate import evaluate
 
@@ -30,7 +30,7 @@ def promote(
     With `data`, a run is refused if its macro-F1 is below the current one's on the cascades that
     neither has trained or validated on, unless `force`.
     """
-    place, new = _registry(registry), _working(run.folder if isinstance(run, Run) else run)
+    place, new = _registry(registry), load_working(run.folder if isinstance(run, Run) else run)
     if place.folder.resolve().is_relative_to(new.folder.resolve()):
         raise UserError(f"--registry {registry} lies in the run itself. Choose another.")
     corpus = None if data is None else read(data)
@@ -58,7 +58,7 @@ def rollback(registry: Place, to: int | None = None) -> dict[str, Any]:
             manifest.served.pop()
         elif to != manifest.served[-1]:
             manifest.served.append(to)
-        _working(place.run_of(manifest.served[-1]))
+        load_working(place.run_of(manifest.served[-1]))
     return versions(registry)
 
 
@@ -71,13 +71,6 @@ def versions(registry: Place) -> dict[str, Any]:
 
 def _registry(folder: Place) -> Registry:
     return Registry(Path(folder).expanduser().absolute())
-
-
-def _working(folder: Place) -> Run:
-    """The run, once it has shown that it loads and scores."""
-    run = load(folder)
-    run.predict([{"text": "trial", "reposts": [{"text": "trial"}]}])
-    return run
 
 
 def _check(

@@ -1,7 +1,7 @@
 """A claim that has been checked."""
 
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 from rumorray import limits
@@ -38,6 +38,14 @@ class Claim:
             raise UserError(f"The verdict is false, true or undecided, not {quoted(verdict)}.")
         denial, url = (storable(one.strip()) or None if one else None for one in (denial, url))
         return cls(digest(text)[:12], text, known, denial, url)
+
+    def after(self, old: "Claim | None") -> Self:
+        """As it replaces an older copy, whose denial and link stay unless it has its own."""
+        return (
+            replace(self, denial=self.denial or old.denial, url=self.url or old.url)
+            if old
+            else self
+        )
 
 
 def verdict_named(label: str) -> Verdict | None:

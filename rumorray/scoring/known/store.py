@@ -4,7 +4,7 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, replace
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -16,19 +16,15 @@ from rumorray.corpus.readers import Data, tables_of
 from rumorray.corpus.schema import column, repost_counts
 from rumorray.errors import UserError
 from rumorray.scoring.known.claim import Claim
-from rumorray.scoring.known.denial import denies
 from rumorray.scoring.known.index import Index
+from rumorray.scoring.known.lookup import Lookup, as_table
 from rumorray.scoring.known.table import ClaimTable
-from rumorray.scoring.known.terms import Wording
 from rumorray.scoring.scorer import Prediction
 from rumorray.storage import cache_path, cached, digest, exclusively, publish_file
 
 FORMAT_VERSION = 1
 
 _VERSION_KEY = b"rumorray.claims.format_version"
-_SCHEMA = pa.schema(
-    [(field.name, pa.string()) for field in fields(Claim)], {_VERSION_KEY: str(FORMAT_VERSION)}
-)
 
 
 class Claims:
@@ -99,12 +95,10 @@ class Claims:
             yield from self.check(cascades, blank)
 
     def check(self, cascades: pa.Table, predictions: Iterable[Prediction]) -> Iterator[Prediction]:
-        """Add each source's claim. Repeating a false one raises `triage`, and that alone."""
+        """Add what each source makes or denies of the claims to its prediction."""
         snapshot = _snapshot(self.path, _stamp(self.path))
         for text, prediction in zip(column(cascades, "text").to_pylist(), predictions, strict=True):
-            made, denied = snapshot.look_up(text or "")
-            raised = {"triage": "warn"} if made and made["verdict"] == "false" else {}
-            yield prediction | raised | {"matched_claim": made, "denied_claim": denied}
+            yield prediction | snapshot.additions(text)
 
     def _merge(self, given: list[Claim]) -> dict[str, Any]:
         copies: dict[str, list[Claim]] = defaultdict(list)
@@ -118,10 +112,7 @@ class Claims:
                     claim = replace(claim, verdict="undecided")
                     contradictory.append(claim.text)
                 old = claims.pop(name, None)  # so that it becomes the newest
-                if old:
-                    claim = replace(
-                        claim, denial=claim.denial or old.denial, url=claim.url or old.url
-                    )
+                claim = claim.after(old)
                 counts["added" if old is None else "unchanged" if claim == old else "updated"] += 1
                 claims[name] = claim
         return {"claims": len(claims), **counts, "contradictory": contradictory}
@@ -131,34 +122,12 @@ class Claims:
         with exclusively(self.path):
             claims = {claim.id: claim for claim in self} if self.path.exists() else {}
             yield claims
-            table = pa.Table.from_pylist(list(map(vars, claims.values())), _SCHEMA)
+            table = as_table(claims.values()).replace_schema_metadata(
+                {_VERSION_KEY: str(FORMAT_VERSION)}
+            )
             _index(table)  # so that no look-up has to wait for it
             with publish_file(self.path, replace=True) as staging:
                 pq.write_table(table, staging, compression="zstd", write_page_checksum=True)
-
-
-@dataclass(frozen=True)
-class _Snapshot:
-    claims: pa.Table
-    index: Index
-
-    def look_up(self, text: str) -> tuple[dict[str, Any] | None, dict[str, Any] | None]:
-        """The claim that a post makes, a false one first, and the claim that it denies."""
-        post = Wording.of(text)
-        made: list[dict[str, Any]] = []
-        denied: list[dict[str, Any]] = []
-        taken: list[range] = []
-        for match in self.index.matches(post, self.claims["text"]):
-            # A stretch of the post makes one claim, the closest, whatever others say of it.
-            span = range(*match.span)
-            if any(span[len(span) // 2] in other for other in taken):
-                continue
-            taken.append(span)
-            [claim] = self.claims[match.row : match.row + 1].to_pylist()
-            denial = claim["denial"] if claim["verdict"] != "true" else None
-            (denied if denies(post, match, denial) else made).append(claim | {"score": match.score})
-        made.sort(key=lambda claim: claim["verdict"] != "false")
-        return next(iter(made), None), next(iter(denied), None)
 
 
 def _stamp(path: Path) -> object:
@@ -167,9 +136,9 @@ def _stamp(path: Path) -> object:
 
 
 @lru_cache(maxsize=2)
-def _snapshot(path: Path, stamp: object) -> _Snapshot:
+def _snapshot(path: Path, stamp: object) -> Lookup:
     claims = _read(path)
-    return _Snapshot(claims, _index(claims))
+    return Lookup(claims, _index(claims))
 
 
 def _index(claims: pa.Table) -> Index:

@@ -1,0 +1,1 @@
+"""The database, which is the truth. What a replica holds in memory is only a cache of it."""
