@@ -4,7 +4,7 @@ import io
 import signal
 import sys
 from collections.abc import Callable
-from contextlib import ExitStack, redirect_stdout
+from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -74,24 +74,16 @@ def demo(
     json: options.Json = False,
 ) -> None:
     """Train IDMO-SA on a synthetic sample with two Ray workers, and score two new posts."""
-    if serve and local:
-        raise UserError("The server runs on Ray. Drop either --serve or --local.")
-    with ExitStack() as running:
-        with redirect_stdout(sys.stderr):
-            if serve:
-                from rumorray.workflows.demo import served_demo
-
-                result = running.enter_context(served_demo(out, port))
-            else:
-                result = rumorray.demo(out, local=local)
-        if not json:
-            display.show_demo(result)
-        if serve:
-            server.until_stopped(result["url"], result, json)
-        elif json:
-            display.show_json(result)
-        else:
-            display.say("\nNext: rumorray train anytime --data YOUR.csv --out RUN")
+    if serve:
+        if local:
+            raise UserError("The server runs on Ray. Drop either --serve or --local.")
+        return server.serve_demo(out, port, json)
+    with redirect_stdout(sys.stderr):
+        result = rumorray.demo(out, local=local)
+    if json:
+        return display.show_json(result)
+    display.show_demo(result)
+    return display.say("\nNext: rumorray train anytime --data YOUR.csv --out RUN")
 
 
 @app.command()

@@ -3,9 +3,10 @@
 import signal
 import sys
 import threading
-from contextlib import ExitStack, redirect_stdout, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, redirect_stdout, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -53,21 +54,37 @@ def serve(
         timezone=timezone,
         expire_days=expire_days,
     )
-    with ExitStack() as running:
-        with redirect_stdout(sys.stderr):
-            url = running.enter_context(server)
-        until_stopped(url, {}, json)
+    _run(server, lambda url: _show_address({"url": url}, json))
 
 
-def until_stopped(url: str, more: display.Result, json: bool) -> None:
+def serve_demo(out: Path | None, port: int, json: bool) -> None:
+    from rumorray.workflows.demo import served_demo
+
+    def show(result: display.Result) -> None:
+        if not json:
+            display.show_demo(result)
+        _show_address(result, json)
+
+    _run(served_demo(out, port), show)
+
+
+def _show_address(server: display.Result, json: bool) -> None:
     if json:
-        display.show_json(more | {"url": url}, indent=None)
-    else:
-        display.say(f"\nThe page is at {url}/ and the interface at {url}/docs. Ctrl-C stops it.")
-    sys.stdout.flush()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Ray has put in its own
-    with suppress(KeyboardInterrupt):
-        threading.Event().wait()
+        return display.show_json(server, indent=None)
+    url = server["url"]
+    return display.say(f"\nThe page is at {url}/ and the interface at {url}/docs. Ctrl-C stops it.")
+
+
+def _run(server: AbstractContextManager[Any], show: Callable[[Any], None]) -> None:
+    """Until Ctrl-C. Only `show` gets stdout, which Ray would also write to."""
+    stdout = sys.stdout
+    with redirect_stdout(sys.stderr), server as started:
+        with redirect_stdout(stdout):
+            show(started)
+        stdout.flush()
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # Ray has put in its own
+        with suppress(KeyboardInterrupt):
+            threading.Event().wait()
 
 
 @reads_data

@@ -34,8 +34,7 @@ _TUNING = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "RAY_AIR_NEW_OUTPUT": "0",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
-    # A replica's handlers never block, so they need no thread of their own. Serve's switch for
-    # all such savings would also have each replica listen on a port.
+    # A replica's handlers never block, so they need no thread of their own.
     "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
     "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
     "RAY_SERVE_FREEZE_GC_ON_STARTUP": "1",
@@ -45,13 +44,20 @@ _TUNING = {
 @contextmanager
 def ray_session(workers: int = 1) -> Iterator[None]:
     """Be connected to Ray for the block. A connection that the caller made is left as it is."""
-    address = os.environ.get("RAY_ADDRESS") or "local"
-    with _environment(_TUNING):
-        if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+    with environment(_TUNING):
+        if would_embed():
+            with _embedded(workers):
+                yield
+        elif _is_connected():
             yield
         else:
-            with _embedded(workers) if address == "local" else _attached(address):
+            with _attached(os.environ["RAY_ADDRESS"]):
                 yield
+
+
+def would_embed() -> bool:
+    """Whether a session that began now would start a Ray of its own."""
+    return not _is_connected() and os.environ.get("RAY_ADDRESS", "") in ("", "local")
 
 
 def cores() -> int:
@@ -61,12 +67,16 @@ def cores() -> int:
     return max(1, int(get_num_cpus(override_docker_cpu_warning=True)))
 
 
+def _is_connected() -> bool:
+    return "ray" in sys.modules and bool(sys.modules["ray"].is_initialized())
+
+
 @contextmanager
 def _embedded(workers: int) -> Iterator[None]:
     # Not TMPDIR, which may be too long for the paths of Ray's sockets.
     parent = os.environ.get("RAY_TMPDIR") or ("/tmp" if os.name == "posix" else None)
     with (
-        _environment(SILENT | {"RAY_AUTH_TOKEN": _TOKEN}),
+        environment(SILENT | {"RAY_AUTH_TOKEN": _TOKEN}),
         tempfile.TemporaryDirectory(prefix="ray-", dir=parent, ignore_cleanup_errors=True) as state,
     ):
         import ray
@@ -78,7 +88,7 @@ def _embedded(workers: int) -> Iterator[None]:
         Path(state, "ray_bootstrap_config.yaml").write_text("{}")
         home = str(Path.home())
         try:
-            with _environment({"HOME": state}):
+            with environment({"HOME": state}):
                 ray.init(
                     address="local",
                     num_cpus=max(cores(), workers),
@@ -119,7 +129,7 @@ def _attached(address: str) -> Iterator[None]:
 
 
 @contextmanager
-def _environment(values: Mapping[str, str]) -> Iterator[None]:
+def environment(values: Mapping[str, str]) -> Iterator[None]:
     before = {name: os.environ.get(name) for name in values}
     os.environ.update(values)
     try:

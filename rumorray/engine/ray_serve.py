@@ -1,12 +1,12 @@
 """An ASGI application on Ray Serve's replicas."""
 
 import logging
+import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ray import serve
-
+from rumorray.engine.cluster import environment, ray_session, would_embed
 from rumorray.errors import UserError
 from rumorray.models.catalog import THREAD_TUNING
 
@@ -19,6 +19,7 @@ _BUSY = 4  # requests in hand at which another replica is wanted
 
 def deployment(build: Callable[[], Any], replicas: int, most_replicas: int | None) -> Any:
     """Each replica calls `build`. The model is in the ingress: a second hop would cost more."""
+    from ray import serve
 
     def application() -> Any:  # Serve tells a builder from an application by its being a function
         return build()
@@ -47,17 +48,52 @@ def deployment(build: Callable[[], Any], replicas: int, most_replicas: int | Non
 
 
 @contextmanager
-def hosting(application: Any, host: str, port: int) -> Iterator[None]:
-    """Serve the application for the block. Needs a Ray session whose Serve is not yet running."""
-    logging.getLogger("ray.serve").setLevel(logging.ERROR)
-    if serve.status().proxies:
-        raise UserError(
-            "Ray Serve already runs on this cluster. Deploy with `serve run`, or unset RAY_ADDRESS."
-        )
+def hosting(
+    build: Callable[[], Any], replicas: int, most_replicas: int | None, host: str, port: int
+) -> Iterator[None]:
+    """Serve what `build` makes, for the block.
+
+    Serve's proxy costs more than scoring does. So a lone replica on an embedded Ray listens on
+    the port itself, and the proxy, which cannot be left out, gets some other.
+    """
+    direct = would_embed() and (most_replicas or replicas) == 1
+    with environment(_listening(port) if direct else {}), ray_session(most_replicas or replicas):
+        from ray import serve
+
+        logging.getLogger("ray.serve").setLevel(logging.ERROR)
+        if serve.status().proxies:
+            raise UserError(
+                "Ray Serve already runs on this cluster. Use `serve deploy`, or unset RAY_ADDRESS."
+            )
+        try:
+            serve.start(
+                http_options={"host": host, "port": free_port(host, 0) if direct else port},
+                logging_config={"log_level": "WARNING", "enable_access_log": False},
+            )
+            serve.run(deployment(build, replicas, most_replicas), name=NAME)
+            yield
+        finally:
+            serve.shutdown()
+
+
+def free_port(host: str, port: int) -> int:
+    """The port, or any free one for 0. Ray would try a taken one for minutes."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        quiet = {"log_level": "WARNING", "enable_access_log": False}
-        serve.start(http_options={"host": host, "port": port}, logging_config=quiet)
-        serve.run(application, name=NAME)
-        yield
-    finally:
-        serve.shutdown()
+        with socket.create_server((host, port), family=family) as probe:
+            return int(probe.getsockname()[1])
+    except (OSError, OverflowError) as error:
+        raise UserError(
+            f"Cannot listen on {host}, port {port} ({error}). Choose another --port or --host."
+        ) from None
+
+
+def _listening(port: int) -> dict[str, str]:
+    """Serve's direct ingress with a range of one port, which a new replica may take at once."""
+    return {
+        "RAY_SERVE_ENABLE_DIRECT_INGRESS": "1",
+        "RAY_SERVE_DIRECT_INGRESS_MIN_HTTP_PORT": str(port),
+        "RAY_SERVE_DIRECT_INGRESS_MAX_HTTP_PORT": str(port + 1),
+        "RAY_SERVE_DIRECT_INGRESS_MIN_DRAINING_PERIOD_S": "0",
+        "RAY_SERVE_PORT_QUARANTINE_S": "0",
+    }

@@ -106,7 +106,10 @@ def advance(scorer: Scorer, cascades: Sequence[Followed], reposts: pa.ListArray)
     times = np.where(cut > 0, posted[offsets_of(sizes)[owner] + cut], began)
     times = np.where(times < began, began, times)
     points = list(map(Point, read.tolist(), map(tuple, calibrated.tolist()), times.tolist()))
-    at_mark, confident = np.isin(read, marks).tolist(), scorer.stop.is_confident(calibrated)
+    at_mark, confident = (
+        (marks[marks.searchsorted(read)] == read).tolist(),
+        scorer.stop.is_confident(calibrated),
+    )
 
     after, bounds = [], offsets_of(counts).tolist()
     for one, state, first, last in zip(cascades, states, bounds, bounds[1:], strict=False):

@@ -37,7 +37,7 @@ class Telemetry:
     def share(self) -> None:
         row = {"name": self._name, "seen": time.time(), "samples": self._dump()}
         gone = (replicas.c.name == self._name) | (replicas.c.seen < time.time() - _GONE_AFTER)
-        with self._database.writing() as connection:
+        with self._database.writing(durable=False) as connection:
             connection.execute(delete(replicas).where(gone))
             connection.execute(replicas.insert(), row)
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from rumorray.corpus.synthetic import sample, synthesize
 from rumorray.engine.cluster import ray_session
+from rumorray.engine.ray_serve import free_port
 from rumorray.errors import UserError
 from rumorray.scoring.known.store import Claims
 from rumorray.workflows.train import train
@@ -55,7 +56,7 @@ def demo(
 def served_demo(out: Path | None, port: int) -> Iterator[dict[str, Any]]:
     """The demo, and then a server into which new synthetic cascades play. Adds its `url`."""
     from rumorray.workflows.replay import replay
-    from rumorray.workflows.serve import free_port, serve
+    from rumorray.workflows.serve import serve
 
     port = free_port("127.0.0.1", port)
     with tempfile.TemporaryDirectory(prefix="rumorray-") as name, ray_session(workers=2):

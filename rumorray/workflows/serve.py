@@ -2,7 +2,6 @@
 
 import os
 import re
-import socket
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -11,8 +10,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from rumorray.engine.cluster import ray_session
 from rumorray.engine.monitor import Monitor
+from rumorray.engine.ray_serve import deployment, free_port, hosting
 from rumorray.errors import UserError
 from rumorray.serving.app import create_app
 from rumorray.serving.guard import is_loopback
@@ -52,12 +51,11 @@ def serve(
         monitor.announce("Trying the models and the store")
         Replica(settings).database.close()  # a replica's own refusal would be buried in Ray's logs
         monitor.announce("Starting Ray Serve")
-    with ray_session(settings.max_replicas or settings.replicas):
-        from rumorray.engine.ray_serve import hosting
-
-        with hosting(_deployment(settings), host, port):
-            reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-            yield f"http://{f'[{reachable}]' if ':' in reachable else reachable}:{port}"
+    with hosting(
+        partial(create_app, settings), settings.replicas, settings.max_replicas, host, port
+    ):
+        reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        yield f"http://{f'[{reachable}]' if ':' in reachable else reachable}:{port}"
 
 
 def application(arguments: Mapping[str, Any]) -> Any:
@@ -67,7 +65,7 @@ def application(arguments: Mapping[str, Any]) -> Any:
     if not runs:
         raise UserError("Name what to host, as in runs=/models/registry.")
     settings = server_settings(runs.split(",") if isinstance(runs, str) else runs, options)
-    return _deployment(settings)
+    return deployment(partial(create_app, settings), settings.replicas, settings.max_replicas)
 
 
 def server_settings(
@@ -90,21 +88,3 @@ def server_settings(
         return ServerSettings.model_validate({"models": models} | usual | given)
     except ValidationError as error:
         raise UserError(f"Bad option: {describe_error(error.errors()[0])}.") from None
-
-
-def _deployment(settings: ServerSettings) -> Any:
-    from rumorray.engine.ray_serve import deployment
-
-    return deployment(partial(create_app, settings), settings.replicas, settings.max_replicas)
-
-
-def free_port(host: str, port: int) -> int:
-    """The port, or any free one for 0. Ray would try a taken one for minutes."""
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        with socket.create_server((host, port), family=family) as probe:
-            return int(probe.getsockname()[1])
-    except (OSError, OverflowError) as error:
-        raise UserError(
-            f"Cannot listen on {host}, port {port} ({error}). Choose another --port or --host."
-        ) from None

@@ -154,8 +154,9 @@ def test_a_cascade_decided_benign_can_still_raise_an_alert(server, records, anyt
         posts = [post for one in records if one["label"] == label for post in one["reposts"]]
         return [{"text": post["text"]} for post in posts if post.get("text")]
 
-    reposts = crowd("non-rumor")[:10] + crowd("rumor")[:90]
-    turned = [one | {"reposts": reposts} for one in records]
+    reposts = crowd("non-rumor")[:20] + crowd("rumor")[::10]
+    texts = [one["text"][:length] for one in records[:40] for length in (2, 4, 8)]
+    turned = [{"id": "c", "text": text, "reposts": reposts} for text in texts]
     record = next(
         one
         for one, scored in zip(turned, anytime_run.predict(turned), strict=True)

@@ -89,7 +89,7 @@ def keep(database: Database, verdicts: Sequence[Verdict]) -> int:
         for one in verdicts
     ]
     raised = {one.cascade.id: one.alert for one in verdicts if one.alert}
-    with database.writing() as connection:
+    with database.writing(durable=bool(raised)) as connection:  # a verdict can be found again
         connection.execute(_KEEP, rows)
         for chunk in list(in_chunks(raised)):
             for name in connection.scalars(

@@ -23,8 +23,14 @@ Item = TypeVar("Item")
 VERSION_TABLE = "rumorray_format"
 
 _PATIENCE = 20  # seconds, for a connection or for the turn to write
-_TURN = {"sqlite": "BEGIN IMMEDIATE", "postgresql": "SELECT pg_advisory_xact_lock(7266867729)"}
-_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON", "cache_size=-32768")
+_TAKE_TURN = "SELECT pg_advisory_xact_lock(7266867729)"
+_BEGIN = {
+    ("sqlite", True): ("PRAGMA synchronous=FULL", "BEGIN IMMEDIATE"),
+    ("sqlite", False): ("PRAGMA synchronous=NORMAL", "BEGIN IMMEDIATE"),
+    ("postgresql", True): (_TAKE_TURN,),
+    ("postgresql", False): ("SET LOCAL synchronous_commit=off", _TAKE_TURN),
+}
+_PRAGMAS = ("journal_mode=WAL", "secure_delete=ON", "cache_size=-32768")
 _MOST_PARAMETERS = 5000
 
 
@@ -74,10 +80,14 @@ class Database:
             raise UnavailableError("The store cannot be reached, or is full.") from error
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
-        """A transaction, which is on disk when the block has ended."""
+    def writing(self, durable: bool = True) -> Iterator[Connection]:
+        """A transaction, which is on disk when the block has ended.
+
+        One that is not `durable` is quicker, and a loss of power may undo it as a whole.
+        """
         with self._turn, self.reading() as connection, connection.begin():
-            connection.exec_driver_sql(_TURN[self._kind])
+            for statement in _BEGIN[self._kind, durable]:
+                connection.exec_driver_sql(statement)
             yield connection
 
     def insert(self, table: Table) -> postgresql.Insert | sqlite.Insert:
