@@ -27,6 +27,8 @@ SILENT = {
 _TOKEN = secrets.token_hex(32)
 
 _TUNING = {
+    # Ray makes its workers so nice that any other busy program starves them.
+    "RAY_worker_niceness": "0",
     # Reporting a checkpoint waits for the controller's next poll, by default two seconds away.
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.2",
     "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
@@ -38,6 +40,7 @@ _TUNING = {
     "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
     "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
     "RAY_SERVE_FREEZE_GC_ON_STARTUP": "1",
+    "RAY_SERVE_PROXY_READY_CHECK_TIMEOUT_S": "30",  # on a busy machine it needs more than five
 }
 
 

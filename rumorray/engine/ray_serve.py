@@ -1,6 +1,7 @@
 """An ASGI application on Ray Serve's replicas."""
 
 import logging
+import random
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,6 +16,8 @@ NAME = "rumorray"
 # Requests that one replica has in hand, and that a proxy keeps back. More get a 503.
 _IN_HAND, _KEPT_BACK = 64, 64
 _BUSY = 4  # requests in hand at which another replica is wanted
+# Not those that the system hands out, one of which a worker may take before Serve listens on it.
+_SPARE_PORTS = range(20_000, 30_000)
 
 
 def deployment(build: Callable[[], Any], replicas: int, most_replicas: int | None) -> Any:
@@ -56,7 +59,8 @@ def hosting(
     Serve's proxy costs more than scoring does. So a lone replica on an embedded Ray listens on
     the port itself, and the proxy, which cannot be left out, gets some other.
     """
-    direct = would_embed() and (most_replicas or replicas) == 1
+    embedded = would_embed()
+    direct = embedded and (most_replicas or replicas) == 1
     with environment(_listening(port) if direct else {}), ray_session(most_replicas or replicas):
         from ray import serve
 
@@ -73,19 +77,24 @@ def hosting(
             serve.run(deployment(build, replicas, most_replicas), name=NAME)
             yield
         finally:
-            serve.shutdown()
+            serve.delete(NAME)  # lets the replicas finish what they have in hand
+            if not embedded:
+                serve.shutdown()
 
 
 def free_port(host: str, port: int) -> int:
     """The port, or any free one for 0. Ray would try a taken one for minutes."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        with socket.create_server((host, port), family=family) as probe:
-            return int(probe.getsockname()[1])
-    except (OSError, OverflowError) as error:
-        raise UserError(
-            f"Cannot listen on {host}, port {port} ({error}). Choose another --port or --host."
-        ) from None
+    for candidate in [port] if port else random.sample(_SPARE_PORTS, 50):
+        try:
+            socket.create_server((host, candidate), family=family).close()
+        except (OSError, OverflowError) as error:
+            why = error
+        else:
+            return candidate
+    raise UserError(
+        f"Cannot listen on {host}, port {port} ({why}). Choose another --port or --host."
+    )
 
 
 def _listening(port: int) -> dict[str, str]:

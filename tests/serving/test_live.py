@@ -149,21 +149,14 @@ def test_an_alert_is_raised_once_and_never_changes(server, rumor, cascades):
     assert (pages, page["next"]) == (first, cursor)
 
 
-def test_a_cascade_decided_benign_can_still_raise_an_alert(server, records, anytime_run):
-    def crowd(label):
-        posts = [post for one in records if one["label"] == label for post in one["reposts"]]
-        return [{"text": post["text"]} for post in posts if post.get("text")]
-
-    reposts = crowd("non-rumor")[:20] + crowd("rumor")[::10]
-    texts = [one["text"][:length] for one in records[:40] for length in (2, 4, 8)]
-    turned = [{"id": "c", "text": text, "reposts": reposts} for text in texts]
-    record = next(
-        one
-        for one, scored in zip(turned, anytime_run.predict(turned), strict=True)
-        if scored["triage"] == "warn" and (scored["decision"] or {}).get("label") == "non-rumor"
-    )
-    server.post("/v1/cascades", json=record)
-    assert alerted(server) == [record["id"]]
+def test_a_cascade_decided_benign_can_still_raise_an_alert(server, cascades, anytime_run):
+    scored = zip(cascades, anytime_run.predict(cascades), strict=True)
+    record = next(one for one, prediction in scored if prediction["triage"] == "track")
+    assert server.post("/v1/cascades", json=record).json()["decision"]["label"] == "non-rumor"
+    assert alerted(server) == []
+    claim = server.post("/v1/claims", json={"text": record["text"], "verdict": "false"}).json()
+    now = verdict(server, record)
+    assert (now["decision"]["label"], now["alert"]["claim"]) == ("non-rumor", claim["id"])
 
 
 def test_a_deleted_repost_stays_deleted_on_every_replica(start, store, rumor, anytime_run):
