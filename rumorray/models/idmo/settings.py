@@ -6,7 +6,7 @@ from pydantic import Field, field_validator, model_validator
 
 from rumorray.models.encoding import TextSettings
 from rumorray.models.network import NetworkSettings
-from rumorray.settings import Space
+from rumorray.settings import Space, default
 
 _Share = Annotated[float, Field(ge=0, le=1)]
 _Three = tuple[_Share, _Share, _Share]
@@ -16,6 +16,7 @@ _BOUNDS = (0.5, 0.05, 0.1)
 class CnnGruSettings(NetworkSettings):
     """Of the network, whatever its objectives."""
 
+    l2: float = default(NetworkSettings, "l2", 3e-3)
     text: TextSettings = TextSettings()
     hidden: int = Field(128, ge=1, le=8192)
     """Channels of the CNN, and the size of the GRU."""
@@ -45,7 +46,7 @@ class CnnGruSettings(NetworkSettings):
         return super().space() | {
             "dropout": {"low": 0.2, "high": 0.7, "step": 0.05},
             "source_dropout": [0, 0.15, 0.3, 0.5],
-            "l2": {"low": 1e-6, "high": 1e-3, "log": True},
+            "l2": {"low": 1e-5, "high": 1e-2, "log": True},
         }
 
 
@@ -56,7 +57,7 @@ class IdmoSettings(CnnGruSettings):
     """The interval's length, in reposts."""
     outside: float = Field(0.5, ge=0, le=1)
     """Share of the focal loss that is taken over the whole cascade. The paper's is 0."""
-    gamma: float = Field(2, ge=0)
+    gamma: float = Field(0.5, ge=0)
     """γ of the focal loss."""
     epsilon: float = Field(1, gt=0, le=5)
     """ε of the stability loss."""

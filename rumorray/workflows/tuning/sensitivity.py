@@ -14,7 +14,7 @@ PAPERS_SWEEPS = {
     "interval": [25, 50, 100, 200, 300],
     "dropout": [0.35, 0.4, 0.45, 0.5, 0.55, 0.6],
     "learning_rate": [1e-4, 5e-4, 1e-3, 5e-3, 1e-2, 1e-1],
-    "l2": [1e-6, 1e-5, 6e-5, 1e-4, 1e-3],
+    "l2": [1e-6, 1e-5, 6e-5, 1e-4, 1e-3, 1e-2],
 }
 _UNCHANGED = "unchanged"
 
@@ -27,6 +27,8 @@ def choose_sweeps(
     sweeps = {name: one for name, one in space.dimensions.items() if isinstance(one, list)}
     if not sweeps or len(sweeps) < len(space.dimensions):
         raise UserError("For this study, --space gives each setting a list: `alpha: [0.6, 0.8]`.")
+    if own is None:  # each of the paper's curves also passes through the value that stands
+        return {name: sorted({*values, settings.value_of(name)}) for name, values in sweeps.items()}
     return {
         name: [type(settings).resolve(given, {name: value}).value_of(name) for value in values]
         for name, values in sweeps.items()
