@@ -6,11 +6,17 @@ import shlex
 from pathlib import Path
 
 import pytest
+import yaml
+from fastapi.testclient import TestClient
 from typer.main import get_command
 
 import rumorray
 from rumorray.cli.app import app
+from rumorray.models.catalog import find_model
+from rumorray.serving.app import create_app
 from rumorray.text.segment import segment
+from rumorray.workflows.serve import server_settings
+from rumorray.workflows.tuning.space import SearchSpace
 from rumorray.workflows.variants import resolve_variants
 
 ROOT = Path(__file__).parents[1]
@@ -82,3 +88,16 @@ def test_the_variants_shown_are_valid(tmp_path):
         "svm",
         "idmo-sa",
     ]
+
+
+def test_the_space_shown_is_valid():
+    space = yaml.safe_load(blocks("yaml", PAGES[ROOT / "docs/tuning.md"])[0])
+    assert len(SearchSpace.checked(space, find_model("idmo-sa").settings_type, {}).dimensions) == 4
+
+
+def test_the_stream_shown_makes_one_cascade(svm_run, tmp_path):
+    app = create_app(server_settings(svm_run.folder, {"store": tmp_path / "s.db"}))
+    [posts] = blocks("json", PAGES[ROOT / "docs/serving.md"])
+    with TestClient(app, base_url="http://localhost", client=("127.0.0.1", 1)) as client:
+        [cascade] = client.post("/v1/posts", content=posts).json()["cascades"]
+    assert (cascade["id"], cascade["reposts_seen"]) == ("c1", 2)

@@ -13,6 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from rumorray import limits
 from rumorray.corpus.record import Name, Record, Repost, check_record
+from rumorray.corpus.values import is_missing
 from rumorray.errors import UserError
 from rumorray.settings import describe_error
 from rumorray.storage import digest
@@ -23,6 +24,7 @@ Body = dict[str, Any]
 
 _ID = re.compile(r"[^\x00-\x1f]{1,256}")
 _UNNAMED = "\x1f"  # begins the key of a repost that has no id, and so can be no id
+_KINDS_OF_REPOST = ("repost", "retweet", "comment", "reply")
 _EPOCH, _MILLISECOND = datetime.fromtimestamp(0, UTC), timedelta(milliseconds=1)
 
 
@@ -74,11 +76,16 @@ def of_record(raw: Any, zone: tzinfo | None, repairs: Counter[str]) -> list[Post
     row = check_record(raw, zone, repairs)
     root, reposts = require_id(row["id"]), row.pop("reposts")
     posts = [Post(root, _body(row), root, is_source=True)]
-    for place, repost in enumerate(reposts):
-        body = _body(repost)
-        # So that sending the record again adds nothing.
-        key = body.get("id") or _UNNAMED + digest(str(place), orjson.dumps(body))
-        posts.append(Post(require_id(key, "reposts.id") if "id" in body else key, body, root))
+    alike: Counter[str] = Counter()
+    for body in map(_body, reposts):
+        if "id" in body and not is_id(body["id"]):
+            repairs["unreadable repost id left out"] += 1
+            del body["id"]
+        if not (key := body.get("id")):  # named by its content, so that a resent one is a repeat
+            content = digest(orjson.dumps(body))
+            alike[content] += 1
+            key = f"{_UNNAMED}{content}{alike[content]}"
+        posts.append(Post(key, body, root))
     return posts[:1] + sorted(posts[1:], key=lambda post: order_of(post.body))
 
 
@@ -115,9 +122,14 @@ def _checked(raw: Any, zone: tzinfo | None, cascade: str | None) -> Post:
     if raw.get("reposts"):
         raise UserError("reposts: send each as a post of its own, or the record to /v1/cascades.")
     repost: dict[str, Any] = dict(_REPOST.validate_python(raw, context=zone))
+    for link in ("root", "parent"):
+        if is_missing(repost.get(link) or ""):
+            repost.pop(link, None)
     links = {field: repost.get(field) for field in ("id", "root", "parent")}
     name, root, parent = (text and require_id(text, field) for field, text in links.items())
     if cascade is None and (root or parent or name) == name:
+        if (repost.get("kind") or "").lower() in _KINDS_OF_REPOST:
+            raise UserError(f"root: a {repost['kind']} needs it, or a `parent`.")
         fields = {key: value for key, value in raw.items() if key in Record.__annotations__}
         return of_record(fields, zone, Counter())[0]
     if cascade and root and root != cascade:

@@ -1,37 +1,22 @@
-"""Live cascades: store posts, bring each cascade's cached state up to date, and keep the verdict.
+"""Live cascades: store posts, score their cascades, and keep the verdicts. One thread does it."""
 
-One thread owns a tracker. A state is used only as far as it agrees with the store, so it does
-not matter which replica took which post.
-"""
-
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
-import numpy as np
 import orjson
-import pyarrow as pa
-from cachetools import LRUCache
 
-from rumorray.corpus.schema import CASCADE, REPOST
-from rumorray.models.prefix import PrefixDetector
-from rumorray.ragged import nest, pack
 from rumorray.scoring import live
 from rumorray.scoring.scorer import Prediction
-from rumorray.serving.hosting import Hosted
-from rumorray.serving.judge import Judge, KnownClaims
-from rumorray.serving.posts import Body, Post, order_of
+from rumorray.serving.judge import Judge
+from rumorray.serving.posts import Post
+from rumorray.serving.states import Cached, States
 from rumorray.serving.store import cascades, intake
-from rumorray.serving.store.cascades import Cascade, Verdict
+from rumorray.serving.store.cascades import Verdict
 from rumorray.serving.store.database import Database
 from rumorray.serving.store.intake import Change
 from rumorray.serving.telemetry import Telemetry
-
-# The cache is measured in reposts, each about 150 bytes of state. A cascade costs some by itself,
-# and an incremental model's state stops growing.
-_ROOM, _OF_A_CASCADE, _MOST_OF_ONE = 1_000_000, 40, 5000
-_POSTS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True)
@@ -48,24 +33,12 @@ class Standing:
     followed: live.Followed
 
 
-@dataclass(slots=True)
-class _Cached:
-    followed: live.Followed
-    last: int = 0  # with `removed`, the state of the store that it has read
-    removed: int = 0
-    newest: tuple[Any, ...] = ()  # the place in the order of its latest repost
-    claims: KnownClaims | None = None
-    additions: dict[str, Any] = field(default_factory=dict)  # what those claims say
-    alerted: bool = False
-
-
 class Tracker:
     def __init__(
         self, database: Database, judge: Callable[[], Judge], telemetry: Telemetry
     ) -> None:
         self._database, self._judge, self._telemetry = database, judge, telemetry
-        self._cache: LRUCache[int, _Cached] = LRUCache(_ROOM, self._size)
-        self._hosted: Hosted = judge().hosted
+        self._states = States(judge().hosted, database, telemetry)
 
     def run(self, errands: Sequence[Errand]) -> list[dict[str, Standing]]:
         """For each errand, the cascades that it touched or wanted, as far as they exist."""
@@ -75,16 +48,22 @@ class Tracker:
             with self._database.reading() as connection:
                 found = cascades.find(connection, wanted)
             changes |= {name: Change(cascade, cascade.last) for name, cascade in found.items()}
-        standings = self._score(changes.values())
+        standings = self._score(changes.values(), judge := self._judge())
+        # Upkeep has passed over these cascades if the model or a claim changed meanwhile.
+        while judge.stamp != self._judge().stamp:
+            same = [
+                Change(replace(one.cascade, stamp=None), one.cascade.last)
+                for one in changes.values()
+            ]
+            standings = self._score(same, judge := self._judge())
         named = ([*(post.root for post in one.posts), *one.wanted] for one in errands)
         return [{name: standings[name] for name in own if name in standings} for own in named]
 
-    def _score(self, changes: Iterable[Change]) -> dict[str, Standing]:
-        judge, standings, verdicts, warned = self._judge(), {}, [], []
-        if judge.hosted is not self._hosted:
-            self._cache.clear()
-            self._hosted = judge.hosted
-        for cascade, cached in self._updated(changes):
+    def _score(self, changes: Iterable[Change], judge: Judge) -> dict[str, Standing]:
+        standings, verdicts, warned = {}, [], []
+        if judge.hosted is not self._states.hosted:
+            self._states = States(judge.hosted, self._database, self._telemetry)
+        for cascade, cached in self._states.updated(changes):
             if cached.claims is not judge.claims:
                 text = orjson.loads(cascade.source).get("text")
                 cached.claims, cached.additions = judge.claims, judge.claims.additions(text)
@@ -102,59 +81,8 @@ class Tracker:
             cached.alerted = True
         return standings
 
-    def _updated(self, changes: Iterable[Change]) -> Iterator[tuple[Cascade, _Cached]]:
-        behind = []
-        for change in changes:
-            cached, unread = self._unread(change)
-            if cached and not unread:
-                yield change.cascade, cached
-            else:
-                behind.append((change.cascade, cached, unread))
-        sizes = np.array([1 + len(unread) for _, _, unread in behind], np.int64)
-        for some in pack(sizes, _POSTS_AT_ONCE, len(behind)):
-            yield from self._advanced(behind[some])
 
-    def _unread(self, change: Change) -> tuple[_Cached | None, list[Body]]:
-        """A state to go on from and the reposts after it; or None and all of the reposts."""
-        cached = self._cache.get(change.cascade.number)
-        if cached and cached.removed == change.cascade.removed:
-            unread = self._after(change, cached.last)
-            if not unread or order_of(unread[0]) >= cached.newest:
-                return cached, unread
-        self._telemetry.replays.inc(change.since > 0)
-        return None, self._after(change, 0)
-
-    def _after(self, change: Change, arrival: int) -> list[Body]:
-        if arrival == change.since:
-            return sorted(change.gained, key=order_of)
-        with self._database.reading() as connection:
-            return sorted(cascades.reposts_of(connection, change.cascade, arrival), key=order_of)
-
-    def _advanced(
-        self, behind: Sequence[tuple[Cascade, _Cached | None, list[Body]]]
-    ) -> Iterator[tuple[Cascade, _Cached]]:
-        scorer = self._hosted.scorer
-        cold = [orjson.loads(one.source) | {"reposts": []} for one, was, _ in behind if not was]
-        begun = iter(live.begin(scorer, pa.Table.from_pylist(cold, CASCADE)) if cold else ())
-        states = [was or _Cached(next(begun)) for _, was, _ in behind]
-        reposts = nest(
-            pa.array([post for _, _, unread in behind for post in unread], REPOST),
-            np.array([len(unread) for _, _, unread in behind]),
-        )
-        advanced = live.advance(scorer, [cached.followed for cached in states], reposts)
-        for (cascade, _, unread), cached, followed in zip(behind, states, advanced, strict=True):
-            cached.followed, cached.last, cached.removed = followed, cascade.last, cascade.removed
-            cached.newest = order_of(unread[-1]) if unread else ()
-            self._cache[cascade.number] = cached
-            yield cascade, cached
-
-    def _size(self, cached: _Cached) -> int:
-        keeps_prefix = isinstance(self._hosted.scorer.detector, PrefixDetector)
-        most = _ROOM // 2 if keeps_prefix else _MOST_OF_ONE
-        return _OF_A_CASCADE + min(cached.followed.now.reposts, most)
-
-
-def _alert(prediction: Prediction, cached: _Cached) -> dict[str, Any] | None:
+def _alert(prediction: Prediction, cached: Cached) -> dict[str, Any] | None:
     """If the cascade is at `warn` now, or was at a checkpoint that a list of posts leapt over."""
     point = cached.followed.warning or cached.followed.now
     if not cached.followed.warning and prediction["triage"] != "warn":

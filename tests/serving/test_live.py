@@ -1,15 +1,17 @@
 """Live cascades: whatever the order and the replica, the verdict is that of offline scoring."""
 
 import random
+import re
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import rumorray
+from rumorray.scoring.known.claim import Claim
 from rumorray.serving.posts import of_record
 from rumorray.serving.store import cascades as stored
-from rumorray.serving.store import intake
+from rumorray.serving.store import claims, intake
 from tests.servers import as_stream, assert_same_verdict, eventually
 from tests.sizes import QUICK
 
@@ -81,7 +83,7 @@ def test_only_a_late_repost_or_a_cold_replica_reads_the_whole_cascade(
         reads.append(len(found := real(*arguments)))
         return found
 
-    monkeypatch.setattr(stored, "reposts_of", counted)
+    monkeypatch.setattr("rumorray.serving.states.reposts_of", counted)
     source, *reposts = as_stream(rumor)
     for client, posts, read in [
         (one, [source, reposts[2]], []),
@@ -93,6 +95,45 @@ def test_only_a_late_repost_or_a_cold_replica_reads_the_whole_cascade(
         reads.clear()
         send(client, posts)
         assert reads == read
+
+
+def test_after_one_late_repost_the_next_ones_read_nothing(start, rumor, anytime_run, monkeypatch):
+    monkeypatch.setattr("rumorray.serving.states._REWIND", 6)
+    monkeypatch.setattr("rumorray.serving.states._LONGEST_TAIL", 9)
+    client, rng = start(), random.Random(0)
+    reposts = [
+        post | {"id": f"r{at}", "time": 1_700_000_000 + at + rng.randrange(3)}
+        for at, post in enumerate(rumor["reposts"] * 12)
+    ][:60]
+    reposts[20]["time"] = None
+    client.post("/v1/cascades", json=rumor | {"reposts": reposts[:21]})
+    for count in range(22, 61):
+        served = client.post(f"/v1/cascades/{rumor['id']}/reposts", json=reposts[count - 1]).json()
+        assert_same_verdict(served, *anytime_run.predict([rumor | {"reposts": reposts[:count]}]))
+    assert re.search(r"rumorray_replays_total\S* 1.0", client.get("/metrics").text)
+
+
+def test_a_claim_that_comes_while_a_cascade_is_scored_still_counts(start, cascades, monkeypatch):
+    client, real = start(), stored.keep
+    record = next(one for one in cascades if one["label"] == "non-rumor")
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(stored, "keep", real)
+        claims.add(client.replica.database, [Claim.of(record["text"], "false")])
+        client.replica.watch()
+        return real(*arguments)
+
+    monkeypatch.setattr(stored, "keep", overtaken)
+    client.post("/v1/cascades", json=record)
+    assert client.get("/v1/cascades").json()[0]["matched_claim"]
+
+
+def test_the_reposts_of_one_absent_cascade_take_a_tenth_of_the_hold(server, monkeypatch):
+    monkeypatch.setenv("RUMORRAY_MAX_HELD", "20")
+    posts = [{"id": name, "root": root} for name, root in ("1a", "2a", "3a", "1a", "4b")]
+    assert send(server, posts) == ["held", "held", "rejected", "held", "held"]
+    assert [server.delete("/v1/cascades/a").status_code for _ in "12"] == [204, 404]
+    assert send(server, posts[2:3]) == ["held"]
 
 
 def test_posts_wait_for_their_source_within_a_bound(server, monkeypatch):
@@ -123,6 +164,8 @@ def test_a_record_sent_again_adds_nothing(server):
         (200, 2),
     ]
     assert server.get("/v1/cascades/a%2Fb 中/record").json() == record
+    grown = record | {"reposts": [{"id": "a\tb", "text": "新"}, *record["reposts"]]}
+    assert server.post("/v1/cascades", json=grown).json()["reposts_seen"] == 3
 
 
 def test_a_cascade_at_its_limit_keeps_its_verdict(server, rumor, monkeypatch, anytime_run):
@@ -195,6 +238,7 @@ def test_bad_posts_are_named_and_the_rest_of_their_list_is_stored(server):
         "text: Field required": {"id": "5"},
         "id: an id has at most": {"id": "6\x00", "text": "x"},
         "text: the repost is over": {"id": "7", "root": "s", "text": "x" * 100_001},
+        "root: a comment needs it": {"id": "c", "text": "x", "kind": "comment", "parent": "null"},
         "a post is an object": 8,
     }
     posts = [*bad.values(), {"id": "s", "text": "x"}, {"id": 9, "root": "s"}]

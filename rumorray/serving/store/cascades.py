@@ -124,8 +124,11 @@ def give_up(database: Database, name: str) -> None:
 
 
 def remove(database: Database, name: str) -> None:
+    """Of a cascade that has not begun, the posts that wait for it."""
     with database.writing() as connection:
-        _remove(connection, [require(connection, name).number])
+        waiting = delete(held).where(held.c.awaits == name)
+        if not (is_id(name) and connection.execute(waiting).rowcount):
+            _remove(connection, [require(connection, name).number])
 
 
 def remove_repost(database: Database, name: str, repost: str) -> None:

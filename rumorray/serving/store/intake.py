@@ -24,6 +24,7 @@ _HOMES = (
     .group_by(reposts.c.key)
 )
 _ANY_HELD = select(held.c.number).limit(1)
+_WAITING = select(held.c.awaits, held.c.key).where(held.c.awaits.in_(_KEYS))
 _AWAITING = held.c.awaits.in_(_KEYS) & (held.c.by_root == bindparam("rooted"))
 _RELEASE = (
     delete(held).where(_AWAITING).returning(held.c.number, held.c.awaits, held.c.key, held.c.body)
@@ -146,19 +147,30 @@ class _Intake:
     def _hold(self, posts: Sequence[Post]) -> None:
         if not posts:
             return
-        count = self.connection.execute(select(func.count()).select_from(held)).scalar_one()
-        room, rows = max(limits.HELD.value - count, 0), []
-        for post in posts[room:]:
-            post.reject(limits.HELD.refusal("root: it has not come, and what waits for theirs"))
-        for post in posts[:room]:
-            post.status, awaits = "held", post.root or post.body["parent"]
-            body = orjson.dumps(post.body)
-            rows.append(
-                {"awaits": awaits, "by_root": bool(post.root), "key": post.key, "body": body}
-            )
+        most = limits.HELD.value
+        rows: list[dict[str, object]] = []
+        total = self.connection.execute(select(func.count()).select_from(held)).scalar_one()
+        awaited = {post: post.root or post.body["parent"] for post in posts}
+        waiting: dict[str, set[str]] = defaultdict(set)
+        for chunk in in_chunks(set(awaited.values())):
+            for awaits, key in self.connection.execute(_WAITING, {"keys": chunk}):
+                waiting[awaits].add(key)
+        for post, awaits in awaited.items():
+            post.status, others = "held", waiting[awaits]
+            if post.key in others:
+                continue
+            # The reposts of one deleted cascade must not take every place.
+            if total + len(rows) >= most or len(others) >= max(most // 10, 1):
+                post.reject(
+                    f"root: {awaits!r} has not come, and too many posts wait already. Send the "
+                    f"source first, or raise {limits.HELD.variable}."
+                )
+            else:
+                others.add(post.key)
+                row = {"awaits": awaits, "by_root": bool(post.root), "key": post.key}
+                rows.append(row | {"body": orjson.dumps(post.body)})
         if rows:
-            hold = self.database.insert(held).values(received=self.now).on_conflict_do_nothing()
-            self.connection.execute(hold, rows)
+            self.connection.execute(held.insert().values(received=self.now), rows)
 
     def _append(self, posts: Sequence[Post], changes: dict[str, Change]) -> None:
         most, rows, offered = limits.REPOSTS.value, [], {}

@@ -31,7 +31,10 @@ class Constraint:
     def parse(cls, text: str) -> Self:
         if not (found := _CONSTRAINT.fullmatch(text)):
             raise UserError(f"Write a constraint as 'early_rate<=0.2', in quotes, not {text!r}.")
-        return cls(_metric(found[1]), found[2] == "<", float(found[3]))
+        metric, bound = _metric(found[1]), float(found[3])
+        if bound > 1 and not metric.startswith(("stability", "median")):
+            raise UserError(f"{metric} lies between 0 and 1. Write {bound:g}% as {bound / 100:g}.")
+        return cls(metric, found[2] == "<", bound)
 
     def __str__(self) -> str:
         return f"{self.metric}{'<=' if self.at_most else '>='}{self.bound:g}"

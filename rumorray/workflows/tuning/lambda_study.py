@@ -50,8 +50,11 @@ def study_lambda(sweep: Sweep, grid: list[list[float]], searches: int) -> dict[s
     searched: list[Entry] = [(f"optuna-{at:03}", search.propose) for at in range(searches)]
     with sweep.opened({"grid": len(grid)}):
         sweep.run([*_fixed_in_advance(sweep, grid), *searched])
-        if not (_arm(sweep, "solver") and _arm(sweep, "grid")):
-            raise UserError(f"The solver or the grid failed; {sweep.folder / 'trials'} has why.")
+        if lost := [name for name in sweep.failures if name.startswith(("solver", "grid"))]:
+            raise UserError(
+                f"A verdict needs the whole grid and the solver, and {', '.join(lost)} failed: "
+                f"{sweep.failures[lost[0]]} The same command tries them again."
+            )
         sweep.run([Proposal("mean", {"weights": _mean_weights(_best(_arm(sweep, "solver")))})])
 
         arms = {name: trials for name in _ARMS if (trials := _arm(sweep, name))}

@@ -34,7 +34,7 @@ class Search:
     def propose(self, name: str) -> Proposal | None:
         """Settings that no trial of this search has had, or None if there are none."""
         trials = [trial for trial in self.sweep.trials.values() if trial.point]
-        begun: list[Trial | Proposal] = [*trials, *self.sweep.running.values()]
+        begun: list[Trial | Proposal] = [*trials, *self.sweep.begun]
         tried = [one.settings for one in begun]
         seed = int(digest(name, str(self.sweep.plan.detector.seed))[:8], 16)
         optuna.logging.set_verbosity(optuna.logging.WARNING)

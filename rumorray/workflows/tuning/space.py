@@ -1,5 +1,6 @@
 """A search space: plain data, checked against a model's settings, as Optuna's distributions."""
 
+import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -67,7 +68,8 @@ class SearchSpace:
         return cls(dimensions, frozenset(whole))
 
     def distributions(self) -> dict[str, BaseDistribution]:
-        return {name: self._distribution(name) for name in self.dimensions}
+        with warnings.catch_warnings(action="ignore"):  # of a step that stops short of `high`
+            return {name: self._distribution(name) for name in self.dimensions}
 
     def settings_at(self, point: Point) -> dict[str, Any]:
         return {name: self._value(name, point[name]) for name in self.dimensions}

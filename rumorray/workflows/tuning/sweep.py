@@ -52,6 +52,7 @@ class Sweep:
     trials: dict[str, Trial] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
     running: dict[str, Proposal] = field(default_factory=dict)
+    begun: list[Proposal] = field(default_factory=list)  # since this command started
     _waiting: list[Entry] = field(default_factory=list)
     _exit: ExitStack = field(default_factory=ExitStack)
 
@@ -108,6 +109,7 @@ class Sweep:
             entry = self._waiting.pop(0)
             if proposal := entry if isinstance(entry, Proposal) else entry[1](entry[0]):
                 self.running[proposal.name] = proposal
+                self.begun.append(proposal)
                 return proposal
         return None
 

@@ -62,6 +62,12 @@ def test_a_stopped_sweep_goes_on_and_a_failed_trial_ends_nothing(corpus, tmp_pat
         rumorray.tune("maxent", corpus, tmp_path, objectives=["auc"], **MAXENT)
 
 
+def test_settings_that_failed_are_not_proposed_again(corpus, tmp_path):
+    space = {"stop.lowest": [0.6, 0.98], "stop.highest": [0.96, 0.99]}
+    results = rumorray.tune("maxent", corpus, tmp_path, trials=9, **MAXENT | {"space": space})
+    assert (len(results["trials"]), len(results["failures"])) == (1 + 3, 1)
+
+
 def test_no_trial_reads_the_test_part(corpus, tmp_path, monkeypatch):
     real = sweep.run_trial
 
@@ -79,8 +85,8 @@ def test_the_winner_keeps_the_constraint_or_there_is_none(corpus, tmp_path):
     free = rumorray.tune("maxent", corpus, tmp_path / "free", **goal)
     assert free["winner"]["trial"] in free["front"]
 
-    with pytest.raises(UserError, match=r"No trial has auc>=1\.5"):
-        rumorray.tune("maxent", corpus, tmp_path / "none", constraints="auc>=1.5", **goal)
+    with pytest.raises(UserError, match=r"No trial has auc<=0"):
+        rumorray.tune("maxent", corpus, tmp_path / "none", constraints="auc<=0", **goal)
     assert not (tmp_path / "none" / "winner").exists()
     worst = min(trial["validation"]["auc"] for trial in free["trials"])
     bound = f"auc<={worst + 1e-6:.7f}"
@@ -91,7 +97,7 @@ def test_the_winner_keeps_the_constraint_or_there_is_none(corpus, tmp_path):
 
 def test_a_trial_that_falls_behind_is_cut_short(corpus, tmp_path, monkeypatch):
     monkeypatch.setattr("rumorray.workflows.tuning.search._FEWEST_RIVALS", 1)
-    settings = SMALL | {"epochs": 4, "learning_rate": 0.02}
+    settings = SMALL | {"epochs": 4, "learning_rate": 0.02, "batch_size": 8, "averaging": 0}
     options = {"space": {"l2": [1000]}, "settings": settings, **QUICK}
     first, second = rumorray.tune("idmo-sa", corpus, tmp_path, **options)["trials"]
     assert [(len(one["epochs"]), one["pruned"]) for one in (first, second)] == [
@@ -107,6 +113,7 @@ def test_a_trial_that_falls_behind_is_cut_short(corpus, tmp_path, monkeypatch):
         ("svm", {"space": {"trees": [1]}}, "no setting 'trees'"),
         ("svm", {"objectives": ["speed"]}, "no metric 'speed'"),
         ("svm", {"constraints": ["early_rate"]}, "Write a constraint as"),
+        ("svm", {"constraints": ["er<=20"]}, "Write 20% as 0.2"),
         ("svm", {"step": 0.2}, "no use for --step"),
         ("svm", {"trials": 0}, "at least 1"),
         ("lambda", {"settings": {"weights": [1, 0, 0]}}, "sets weights itself"),
