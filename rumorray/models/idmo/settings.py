@@ -16,7 +16,6 @@ _BOUNDS = (0.5, 0.05, 0.1)
 class CnnGruSettings(NetworkSettings):
     """Of the network, whatever its objectives."""
 
-    l2: float = default(NetworkSettings, "l2", 3e-3)
     text: TextSettings = TextSettings()
     hidden: int = Field(128, ge=1, le=8192)
     """Channels of the CNN, and the size of the GRU."""
@@ -51,6 +50,7 @@ class CnnGruSettings(NetworkSettings):
 
 
 class IdmoSettings(CnnGruSettings):
+    l2: float = default(NetworkSettings, "l2", 3e-3)
     alpha: float = Field(0.8, ge=0.5, lt=1)
     """α: the interval starts no sooner than where the true class's probability passes this."""
     interval: int = Field(100, ge=1, le=10_000)

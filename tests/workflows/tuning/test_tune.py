@@ -10,7 +10,7 @@ import rumorray
 from rumorray import UserError
 from rumorray.engine.placement import Placement
 from rumorray.engine.trials import run_trials
-from rumorray.models.backend import Failure
+from rumorray.models.backend import Failure, Pace
 from rumorray.workflows.plan import Plan
 from rumorray.workflows.tuning import sweep
 from tests.sizes import SMALL
@@ -96,14 +96,10 @@ def test_the_winner_keeps_the_constraint_or_there_is_none(corpus, tmp_path):
 
 
 def test_a_trial_that_falls_behind_is_cut_short(corpus, tmp_path, monkeypatch):
-    monkeypatch.setattr("rumorray.workflows.tuning.search._FEWEST_RIVALS", 1)
-    settings = SMALL | {"epochs": 4, "learning_rate": 0.02, "batch_size": 8, "averaging": 0}
-    options = {"space": {"l2": [1000]}, "settings": settings, **QUICK}
-    first, second = rumorray.tune("idmo-sa", corpus, tmp_path, **options)["trials"]
-    assert [(len(one["epochs"]), one["pruned"]) for one in (first, second)] == [
-        (4, False),
-        (3, True),
-    ]
+    monkeypatch.setattr("rumorray.workflows.tuning.search.median_pace", lambda _: Pace((9, 0)))
+    results = rumorray.tune("idmo-sa", corpus, tmp_path, trials=2, settings=SMALL, **QUICK)
+    epochs = [(len(one["epochs"]), one["pruned"]) for one in results["trials"]]
+    assert (epochs, results["front"]) == ([(3, False), (2, True)], ["000"])
 
 
 @pytest.mark.parametrize(
