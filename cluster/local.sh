@@ -28,7 +28,7 @@ up() {
 
   # The same silence as rumorray/engine/cluster.py, which says why each part is needed.
   export RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=
-  export RAY_AUTH_MODE=token
+  export RAY_AUTH_MODE=token RAY_worker_niceness=0
   GLOO_SOCKET_IFNAME=$([ "$(uname)" = Darwin ] && echo lo0 || echo lo)
   export GLOO_SOCKET_IFNAME
   unset RAY_ADDRESS

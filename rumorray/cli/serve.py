@@ -2,7 +2,7 @@
 
 import signal
 import sys
-import threading
+import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, redirect_stdout, suppress
 from pathlib import Path
@@ -82,9 +82,11 @@ def _run(server: AbstractContextManager[Any], show: Callable[[Any], None]) -> No
         with redirect_stdout(stdout):
             show(started)
         stdout.flush()
-        signal.signal(signal.SIGTERM, signal.default_int_handler)  # Ray has put in its own
+        for stop in (signal.SIGINT, signal.SIGTERM):  # Ray has put in its own handlers
+            signal.signal(stop, signal.default_int_handler)
         with suppress(KeyboardInterrupt):
-            threading.Event().wait()
+            while True:  # a signal that one of Ray's threads takes would not end a single long wait
+                time.sleep(0.2)
 
 
 @reads_data

@@ -1,11 +1,17 @@
 """An ASGI application on Ray Serve's replicas."""
 
 import logging
+import os
 import random
 import socket
+import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
+
+from filelock import FileLock
 
 from rumorray.engine.cluster import environment, ray_session, would_embed
 from rumorray.errors import UserError
@@ -61,7 +67,12 @@ def hosting(
     """
     embedded = would_embed()
     direct = embedded and (most_replicas or replicas) == 1
-    with environment(_listening(port) if direct else {}), ray_session(most_replicas or replicas):
+    with (
+        tempfile.TemporaryDirectory(prefix="rumorray-") as scratch,
+        FileLock(f"{scratch}/lifeline") as lifeline,
+        environment(_listening(port) if direct else {}),
+        ray_session(most_replicas or replicas),
+    ):
         from ray import serve
 
         logging.getLogger("ray.serve").setLevel(logging.ERROR)
@@ -74,7 +85,8 @@ def hosting(
                 http_options={"host": host, "port": free_port(host, 0) if direct else port},
                 logging_config={"log_level": "WARNING", "enable_access_log": False},
             )
-            serve.run(deployment(build, replicas, most_replicas), name=NAME)
+            tied = partial(_tied_to, lifeline.lock_file, build) if embedded else build
+            serve.run(deployment(tied, replicas, most_replicas), name=NAME)
             yield
         finally:
             serve.delete(NAME)  # lets the replicas finish what they have in hand
@@ -95,6 +107,17 @@ def free_port(host: str, port: int) -> int:
     raise UserError(
         f"Cannot listen on {host}, port {port} ({why}). Choose another --port or --host."
     )
+
+
+def _tied_to(lifeline: str, build: Callable[[], Any]) -> Any:
+    """End the replica when the command that holds the lock dies. Ray may leave it on its port."""
+
+    def watch() -> None:
+        FileLock(lifeline).acquire(poll_interval=0.25)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+    return build()
 
 
 def _listening(port: int) -> dict[str, str]:

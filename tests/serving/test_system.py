@@ -39,11 +39,6 @@ class Server:
                 found += [child] * ("ServeReplica" in " ".join(child.cmdline()))
         return found
 
-    def kill(self):
-        for process in [self.process, *self.process.children(recursive=True)]:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-
 
 @contextmanager
 def command(*arguments, **environment):
@@ -52,7 +47,7 @@ def command(*arguments, **environment):
         try:
             yield Server(process)
         finally:
-            process.terminate()
+            process.send_signal(signal.SIGINT)
 
 
 class Platform:
@@ -107,7 +102,14 @@ def test_no_death_or_promotion_loses_a_post_or_repeats_an_alert(
         eventually(lambda: len(set(server.replicas()) - {victim}) == replicas, seconds=90)
         platform.goes_on()
         before = server.get("/v1/alerts?limit=1000")["alerts"]
-        server.kill()
+        if replicas == 1:  # the command alone; its replica must follow, and give up the port
+            [replica] = server.replicas()
+            everything = server.process.children(recursive=True)
+            server.process.kill()
+            eventually(lambda: not _is_alive(replica), seconds=5)
+            _kill(everything)
+        else:
+            _kill([server.process, *server.process.children(recursive=True)])
         with command(*arguments) as server:
             platform.goes_on()
             platform.hurry.set()
@@ -181,6 +183,12 @@ def test_the_config_in_serve_deploys_and_gains_a_replica_under_load(
             finally:
                 done.set()
         serve.shutdown()
+
+
+def _kill(processes):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
 
 
 def _is_alive(process):
