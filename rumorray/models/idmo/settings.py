@@ -10,7 +10,7 @@ from rumorray.settings import Space, default
 
 _Share = Annotated[float, Field(ge=0, le=1)]
 _Three = tuple[_Share, _Share, _Share]
-_BOUNDS = (0.5, 0.05, 0.1)
+_BOUNDS = (0.8, 0.05, 0.05)
 
 
 class CnnGruSettings(NetworkSettings):

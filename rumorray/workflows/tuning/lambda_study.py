@@ -25,7 +25,7 @@ from rumorray.workflows.variants import Variant
 
 _CONTROLS = ("equal", "focal", "unbounded", "mean")
 _ARMS = ("solver", "grid", "optuna", *_CONTROLS)
-_OTHER_BOUNDS = ([0.3, 0.1, 0.1], [0.8, 0.05, 0.05])  # tried beside the model's own
+_OTHER_BOUNDS = ([0.3, 0.1, 0.1], [0.5, 0.05, 0.1])  # tried beside the model's own
 _SEEDS = 3
 _MATCHED = "matched_accuracy"
 
