@@ -98,14 +98,11 @@ def ingest(load: Load) -> dict[str, float]:
 
 
 def following(load: Load) -> dict[str, float]:
-    """Seconds for three cascades of 1,000 reposts, each followed in both ways in turn."""
-    live = anew = 0.0
-    for source in load.sources(3):
-        reposts = [load.repost() for _ in range(1000)]
-        load.send("/v1/cascades", [source])
-        live += load.send(f"/v1/cascades/{source['id']}/reposts", in_lists(reposts, 1)).sum()
-        growing = [source | {"reposts": reposts[: at + 1]} for at in range(1000)]
-        anew += load.send("/v1/predict", growing).sum()
+    [source], reposts = load.sources(1), [load.repost() for _ in range(1000)]
+    load.send("/v1/cascades", [source])
+    live = load.send(f"/v1/cascades/{source['id']}/reposts", in_lists(reposts, 1)).sum()
+    growing = (source | {"reposts": reposts[: at + 1]} for at in range(1000))
+    anew = load.send("/v1/predict", growing).sum()
     return {"live_seconds": live, "predict_seconds": anew, "ratio": anew / live}
 
 
