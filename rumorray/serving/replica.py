@@ -42,7 +42,6 @@ class Replica:
         self._threads: list[threading.Thread] = []
 
     def start(self) -> None:
-        self.read_claims()
         self.predicting = Lane(answer_all, _WAITING_POSTS)
         self.tracking = Lane(Tracker(self.database, self.judge, self.telemetry).run, _WAITING_POSTS)
         chores = {self.watch: 1, self.catch_up: 1, self.telemetry.share: 5, self.tidy: 60}

@@ -124,7 +124,7 @@ def give_up(database: Database, name: str) -> None:
 
 
 def remove(database: Database, name: str) -> None:
-    """Of a cascade that has not begun, the posts that wait for it."""
+    """Delete a cascade; or, if it has not begun, the posts that wait for it."""
     with database.writing() as connection:
         waiting = delete(held).where(held.c.awaits == name)
         if not (is_id(name) and connection.execute(waiting).rowcount):

@@ -51,7 +51,6 @@ class Sweep:
     monitor: Monitor
     trials: dict[str, Trial] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
-    running: dict[str, Proposal] = field(default_factory=dict)
     begun: list[Proposal] = field(default_factory=list)  # since this command started
     _waiting: list[Entry] = field(default_factory=list)
     _exit: ExitStack = field(default_factory=ExitStack)
@@ -108,13 +107,12 @@ class Sweep:
         while self._waiting:
             entry = self._waiting.pop(0)
             if proposal := entry if isinstance(entry, Proposal) else entry[1](entry[0]):
-                self.running[proposal.name] = proposal
                 self.begun.append(proposal)
                 return proposal
         return None
 
     def record(self, proposal: Proposal, result: Trial | Failure) -> None:
-        name = self.running.pop(proposal.name).name
+        name = proposal.name
         log = self.folder / "trials" / f"{name}.log"
         if isinstance(result, Failure):
             self.failures[name], outcome = result.message, f"failed: {result.message}"
@@ -124,7 +122,8 @@ class Sweep:
             replace_text(log.with_name(f"{name}.json"), result.model_dump_json())
             log.unlink(missing_ok=True)
             outcome = f"macro-F1 {result.validation['macro_f1']:.3f}{', pruned' * result.pruned}"
-        self.monitor.say(f"{name}: {outcome}. {len(self._waiting) + len(self.running)} to go.")
+        running = {one.name for one in self.begun} - self.trials.keys() - self.failures.keys()
+        self.monitor.say(f"{name}: {outcome}. {len(self._waiting) + len(running)} to go.")
 
     def crown(self, settings: DetectorSettings, write: Callable[[Path], object]) -> None:
         """Have `write` fill the winner's folder, unless that holds a run of these settings."""
