@@ -1,6 +1,6 @@
 """Known claims: what is raised among real rumors, denials and other posts, and how fast.
 
-    python benchmarks/claims.py --fact-checks 较真网谣言.json --checked posts.csv --ced CED_Dataset
+    python -m benchmarks.claims --fact-checks 较真网谣言.json --checked posts.csv --ced CED_Dataset
 
 The fact-checks are JSON objects with `title`, `result` and `abstract`. Exits with 1 if one look-up
 in a hundred, among 100,000 claims, takes over 10 ms.

@@ -1,6 +1,6 @@
 """The time and memory of any command, such as a training.
 
-    python benchmarks/cost.py train idmo-sa --data CED_Dataset --split random --out RUN
+    python -m benchmarks.cost train idmo-sa --data CED_Dataset --split random --out RUN
 
 Prints the command's JSON, with the seconds and the memory of its largest process.
 """

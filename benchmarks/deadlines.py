@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from latency import median_milliseconds
 
 import rumorray
+from benchmarks.latency import median_milliseconds
 from rumorray.corpus.prefixes import reposts_within
 from rumorray.corpus.record import to_records, to_tables
 from rumorray.corpus.schema import repost_counts

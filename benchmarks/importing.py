@@ -1,6 +1,6 @@
 """`data import` against a bare parse of CED's files, and on tables of up to ten million posts.
 
-    python benchmarks/importing.py CED_Dataset
+    python -m benchmarks.importing CED_Dataset
 
 Exits with 1 if a target is missed. It needs about 4 GiB of temporary files.
 """
@@ -18,9 +18,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from cost import measure
 
 import rumorray
+from benchmarks.cost import measure
 from rumorray.corpus.schema import column
 from rumorray.ragged import owners_of, sizes_of
 

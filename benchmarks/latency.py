@@ -1,6 +1,6 @@
 """How long a run takes over one raw post, and over one more repost early and late in a cascade.
 
-    python benchmarks/latency.py RUN --data CED_Dataset
+    python -m benchmarks.latency RUN --data CED_Dataset
 
 Exits with 1 if the late repost costs over twice the early one.
 """

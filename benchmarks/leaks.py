@@ -1,6 +1,6 @@
 """A comparison's accuracy on the cascades of CED that the audit's shortcuts cannot help with.
 
-    python benchmarks/leaks.py COMPARISON --data CED_Dataset
+    python -m benchmarks.leaks COMPARISON --data CED_Dataset
 
 The accuracy is balanced, since the classes' shares differ from one group to another.
 """

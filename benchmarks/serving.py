@@ -1,6 +1,6 @@
 """Time a server that this script starts, with the load generator on the same machine.
 
-python benchmarks/serving.py RUN --data CED_Dataset [--only latency ingest …] [--store URL]
+python -m benchmarks.serving RUN --data CED_Dataset [--only latency ingest …] [--store URL]
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """IDMO-SA's stages against a plain recipe, on the same cascades, cores and layer sizes.
 
-    python benchmarks/speed.py CED_Dataset --plain plain_recipe.py
+    python -m benchmarks.speed CED_Dataset --plain plain_recipe.py
 
 The recipe is a script that takes CED's folder and prints its rates as JSON: one process with
 jieba, gensim and padded batches. Exits with 1 if a stage misses its target.

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from rumorray.workflows.demo import demo
     from rumorray.workflows.evaluate import evaluate
     from rumorray.workflows.get import get_data
+    from rumorray.workflows.predict import predict
     from rumorray.workflows.promote import promote, rollback, versions
     from rumorray.workflows.replay import replay
     from rumorray.workflows.serve import serve
@@ -41,6 +42,7 @@ __all__ = [
     "learn_topics",
     "list_models",
     "load",
+    "predict",
     "prepare",
     "promote",
     "read",
@@ -67,6 +69,7 @@ _HOMES = {
     "learn_topics": "workflows.topics",
     "list_models": "models.catalog",
     "load": "runs.folder",
+    "predict": "workflows.predict",
     "prepare": "workflows.train",
     "promote": "workflows.promote",
     "read": "corpus.readers",

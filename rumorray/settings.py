@@ -2,17 +2,26 @@
 
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
-from pathlib import Path
 from typing import Annotated, Any, Self
 
 import yaml
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    ValidationError,
+)
 from pydantic_core import ErrorDetails
 
 from rumorray.errors import UserError
+from rumorray.storage.places import Place, absolute
 
 # Absolute, so that it names the same file on a worker and in a run's config.
-File = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+File = Annotated[
+    Place, PlainValidator(lambda given: _as_file(given)), PlainSerializer(str, when_used="always")
+]
 
 # What `tune` searches. Each setting has a list of choices, or {low, high} with `log` or a `step`.
 Space = dict[str, list[Any] | dict[str, Any]]
@@ -77,7 +86,7 @@ def as_several(given: Any) -> Any:
     return given if isinstance(given, list | tuple) else [given]
 
 
-def read_settings(path: Path) -> dict[str, Any]:
+def read_settings(path: Place) -> dict[str, Any]:
     """The mapping that a YAML file holds."""
     content = parse_value(path.read_bytes(), str(path)) or {}
     if not isinstance(content, dict):
@@ -106,6 +115,12 @@ def dotted(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, A
             yield from dotted(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
+
+
+def _as_file(given: Any) -> Place:
+    if not isinstance(given, str | Place):
+        raise ValueError("must be the name of a file")
+    return absolute(given)
 
 
 def _unknown(name: str, known: list[str]) -> str:

@@ -1,7 +1,7 @@
 """Settings under which networks train in a second or two."""
 
 VECTORS = {"text.vectors.size": 16, "text.vectors.epochs": 1}
-SMALL = {"epochs": 3, "hidden": 16, **VECTORS}
+SMALL = {"epochs": 3, "hidden": 16, "text.vectors.size": 16}
 TINY_MTL = {"layers": 1, "width": 16, "lstm_size": 8, **VECTORS}
 
 _FAST = {"epochs": 5, "learning_rate": 0.02}

@@ -5,7 +5,6 @@ import signal
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,6 +16,7 @@ from rumorray.cli import data as data_commands
 from rumorray.cli import display, options, registry
 from rumorray.cli import serve as server
 from rumorray.cli.augment import augment
+from rumorray.cli.predict import predict
 from rumorray.cli.reading import Reading, reads_data, source
 from rumorray.cli.tune import tune
 from rumorray.errors import UserError
@@ -101,6 +101,9 @@ def train(
     config: options.Config = None,
     set_: options.Set = None,
     overwrite: options.Overwrite = False,
+    resume: Annotated[
+        bool, Option("--resume", help="Go on from an interrupted training's last epoch.")
+    ] = False,
     prepare_only: options.PrepareOnly = False,
     label: options.Label = None,
     benign: options.Benign = None,
@@ -123,7 +126,7 @@ def train(
         if prepare_only:
             result, show = rumorray.prepare(model, given, **chosen), display.show_preparing
         elif out:
-            run = rumorray.train(model, given, out, overwrite=overwrite, **chosen)
+            run = rumorray.train(model, given, out, overwrite=overwrite, resume=resume, **chosen)
             result, show = run.metrics | {"run": str(run.folder)}, display.show_training
         else:
             raise UserError("Name a folder for the run with --out.")
@@ -144,52 +147,7 @@ def evaluate(
     (display.show_json if json else display.show_evaluation)(figures)
 
 
-@app.command()
-@reads_data
-def predict(
-    reading: Reading,
-    run: Annotated[
-        Path | None,
-        Argument(metavar="RUN", help="A run or a registry. --claims needs none."),
-    ] = None,
-    data: Annotated[Path | None, Argument(metavar="[DATA]", help="Cascades to score.")] = None,
-    text: Annotated[list[str] | None, Option(help="Score this text as a lone post.")] = None,
-    explain: Annotated[bool, Option("--explain", help="Add what weighed in each score.")] = False,
-    claims: Annotated[
-        Path | None, Option(metavar="STORE", help="Also match each source with known claims.")
-    ] = None,
-    rumor_share: Annotated[
-        float | None,
-        Option(
-            metavar="SHARE",
-            help="Show probabilities for this share of rumors. Label and triage stay.",
-        ),
-    ] = None,
-    json: Annotated[bool, Option("--json", help="Print one JSON list, not JSON Lines.")] = False,
-) -> None:
-    """Score cascades, and print one line of JSON for each, in their order."""
-    from rumorray.runs.folder import names_a_run
-
-    if claims and run and not (data or text or reading["posts"] or names_a_run(run)):
-        run, data = None, run
-    if bool(data or reading["posts"]) == bool(text):
-        raise UserError("Give either DATA or --text.")
-    if run:
-        options_of_run: Any = {"explain": explain, "claims": claims, "rumor_share": rumor_share}
-        stream: Any = partial(rumorray.load(run).stream, **options_of_run)
-    elif claims and not explain and rumor_share is None:
-        stream = rumorray.Claims(claims).stream
-    else:
-        raise UserError("Name a RUN. Without one, only --claims can be used.")
-    if text:
-        predictions = stream([{"text": one} for one in text])
-    else:
-        corpus = rumorray.read(source(data, reading))
-        with redirect_stdout(sys.stderr):
-            display.show_faults(corpus.identity())
-        predictions = stream(corpus)
-    for document in [list(predictions)] if json else predictions:
-        display.show_json(document, indent=None)
+app.command()(predict)
 
 
 @app.command()

@@ -13,7 +13,8 @@ from scipy.sparse.csgraph import connected_components
 from rumorray.corpus.corpus import Corpus
 from rumorray.corpus.schema import column
 from rumorray.ragged import Floats, Ints, codes_of, offsets_of
-from rumorray.storage import cache_path, cached
+from rumorray.storage.cache import cache_path, cached
+from rumorray.storage.places import fetched
 from rumorray.text.normalize import normalize
 
 NEAR_DUPLICATE = 0.3  # Jaccard similarity of two sources' shingles
@@ -40,7 +41,8 @@ def wording_groups(corpus: Corpus) -> Ints:
         groups[order] = _connected(len(order), near, _equal(codes))
         np.save(folder / "groups.npy", groups)
 
-    groups: Ints = np.load(cached(cache_path("claims", corpus.checksum), build) / "groups.npy")
+    with fetched(cached(cache_path("claims", corpus.checksum), build)) as folder:
+        groups: Ints = np.load(folder / "groups.npy")
     return groups
 
 

@@ -14,8 +14,10 @@ from rumorray.corpus.findings import REJECTS, Reading, printable
 from rumorray.corpus.record import to_records
 from rumorray.corpus.schema import repost_counts
 from rumorray.errors import UserError
-from rumorray.ragged import Bools, Ints, offsets_of
-from rumorray.storage import digest, read_manifest, read_table
+from rumorray.ragged import Bools, Ints, occurrences, offsets_of
+from rumorray.storage.digests import digest
+from rumorray.storage.formats import read_manifest, read_table
+from rumorray.storage.places import Place
 
 FORMAT_VERSION = 1
 MANIFEST = "corpus.json"
@@ -46,7 +48,7 @@ class Manifest(BaseModel):
 class Shard:
     """Chosen rows of one Parquet file: the unit of parallel work, small enough to send anywhere."""
 
-    path: Path
+    path: Place
     checksum: str  # of the whole file's content
     rows: Ints
     labels: Ints  # the class of each chosen row; -1 where it has none
@@ -70,14 +72,14 @@ class Corpus:
     """Cascades on disk. Iterating gives them as records."""
 
     name: str
-    folder: Path
+    folder: Place
     manifest: Manifest
     shards: tuple[Shard, ...]
 
     @classmethod
-    def open(cls, folder: Path, name: str | None = None) -> Self:
+    def open(cls, folder: Place, name: str | None = None) -> Self:
         folder = folder.resolve()
-        return cls._of(folder.joinpath, printable(name or folder.name))
+        return cls._of(lambda file: folder / file, printable(name or folder.name))
 
     @classmethod
     def among(cls, files: Mapping[str, Path]) -> Self | None:
@@ -92,7 +94,7 @@ class Corpus:
         return cls._of(lambda name: files.get(folder + name, Path(folder, name)), folder)
 
     @classmethod
-    def _of(cls, locate: Callable[[str], Path], name: str) -> Self:
+    def _of(cls, locate: Callable[[str], Place], name: str) -> Self:
         manifest = read_manifest(locate(MANIFEST), Manifest, FORMAT_VERSION)
         shards = tuple(
             Shard(
@@ -137,6 +139,19 @@ class Corpus:
             if mask.any()
         )
         return replace(self, shards=shards)
+
+    def sample(self, most: int, seed: int, costs: Ints | int = 1, each_class: int = 0) -> Self:
+        """Random cascades whose costs add up to `most`, and at least `each_class` of each class.
+
+        The classes take turns, so the rare ones are thinned last.
+        """
+        order = np.random.default_rng(seed).permutation(len(self))
+        turns = occurrences(self.labels[order])
+        order, turns = (values[np.argsort(turns, kind="stable")] for values in (order, turns))
+        kept = np.zeros(len(self), bool)
+        spent = np.cumsum(np.broadcast_to(costs, len(self))[order])
+        kept[order] = (spent <= most) | (turns < each_class)
+        return self.select(kept)
 
     def rows_of(self, part: "Corpus") -> Ints:
         """Where the cascades of a selection from this corpus stand in it."""

@@ -1,7 +1,6 @@
 """Writing a corpus as one file, which other programs and `read` understand."""
 
 import csv
-import os
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -19,7 +18,8 @@ from rumorray.corpus.schema import AUTHOR, milliseconds, with_columns
 from rumorray.corpus.tables.posts import posts_of
 from rumorray.errors import UserError
 from rumorray.spreadsheet import inert_all
-from rumorray.storage import publish_file
+from rumorray.storage.places import Location, place
+from rumorray.storage.publishing import publish_file
 
 _COLUMNS = [
     *("id", "root", "parent", "kind", "time", "text", "label", "topic", "event", "split", "images"),
@@ -27,11 +27,9 @@ _COLUMNS = [
 ]
 
 
-def export_data(
-    data: Data, out: str | os.PathLike[str], *, overwrite: bool = False
-) -> dict[str, Any]:
+def export_data(data: Data, out: Location, *, overwrite: bool = False) -> dict[str, Any]:
     """`.jsonl` gets a record a line; `.csv`, `.tsv` and `.parquet` get a post a row."""
-    target = Path(out).expanduser()
+    target = place(out)
     writers = {".jsonl": _records, ".csv": _csv, ".tsv": _tsv, ".parquet": _parquet}
     if target.suffix.lower() not in writers:
         raise UserError(f"The name of --out must end in one of {', '.join(writers)}.")

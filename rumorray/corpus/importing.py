@@ -1,6 +1,5 @@
 """Making a corpus of the user's own from any data, or adding to one."""
 
-import os
 import shutil
 import tempfile
 from collections.abc import Mapping
@@ -16,12 +15,14 @@ from rumorray.corpus.readers.convert import convert
 from rumorray.corpus.readers.source import Source
 from rumorray.corpus.record import to_records
 from rumorray.errors import UserError
-from rumorray.storage import exclusively, publish, require_vacant
+from rumorray.storage.locks import exclusively
+from rumorray.storage.places import Location, Place, fetched, is_within, place
+from rumorray.storage.publishing import publish, require_vacant
 
 
 def import_data(
-    data: str | os.PathLike[str] | Source | None,
-    out: str | os.PathLike[str],
+    data: Location | Source | None,
+    out: Location,
     *,
     append: bool = False,
     rename: Mapping[str, str] | None = None,
@@ -32,16 +33,12 @@ def import_data(
     `rename` maps a label to a class, or to "drop". The options are those of `read`. Rows that
     cannot be read are left out, and listed in the corpus's rejected.csv.
     """
-    source, target, renaming = (
-        as_source(data, **options),
-        Path(out).expanduser(),
-        tidy(rename or {}),
-    )
+    source, target, renaming = as_source(data, **options), place(out), tidy(rename or {})
     with exclusively(target):
         earlier = Corpus.open(target) if (target / MANIFEST).is_file() and append else None
         if not earlier:
             require_vacant(target, "Choose another --out. --append adds to a corpus.")
-        if source.main and target.resolve().is_relative_to(source.main.resolve()):
+        if source.main and is_within(target, source.main):
             raise UserError(f"{target} lies inside the data that it is made from. Move --out.")
         with publish(target, replace=bool(earlier)) as folder:
             convert(source, folder, renaming, earlier)
@@ -52,11 +49,12 @@ def import_data(
             )
             if earlier:
                 own = shutil.ignore_patterns(MANIFEST, REJECTS, "shard-*.parquet")
-                shutil.copytree(target, folder, ignore=own, dirs_exist_ok=True)
+                with fetched(target) as before:
+                    shutil.copytree(before, folder, ignore=own, dirs_exist_ok=True)
     return Corpus.open(target)
 
 
-def preview(source: Source, onto: Path | None, renaming: Mapping[str, str]) -> dict[str, Any]:
+def preview(source: Source, onto: Place | None, renaming: Mapping[str, str]) -> dict[str, Any]:
     """What an import would give, with three cascades under `sample`, each cut at three reposts."""
     earlier = Corpus.open(onto) if onto and (onto / MANIFEST).is_file() else None
     with tempfile.TemporaryDirectory(prefix="rumorray-") as scratch:

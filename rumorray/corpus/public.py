@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from rumorray.corpus.readers.files import Files, load_json
 from rumorray.corpus.tables.recipe import matches
 from rumorray.errors import UserError
-from rumorray.storage import digest, file_digest
+from rumorray.storage.digests import digest, file_digest
 
 
 @dataclass(frozen=True)

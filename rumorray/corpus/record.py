@@ -34,7 +34,7 @@ from rumorray.corpus.values import (
 )
 from rumorray.errors import UserError
 from rumorray.settings import describe_error
-from rumorray.storage import digest
+from rumorray.storage.digests import digest
 
 _BATCH_POSTS = 20_000
 

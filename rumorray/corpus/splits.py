@@ -14,7 +14,7 @@ from rumorray.corpus.corpus import Corpus
 from rumorray.corpus.schema import PARTS, column, posted
 from rumorray.errors import UserError
 from rumorray.ragged import Bools, Floats, Ints, codes_of
-from rumorray.storage import digest
+from rumorray.storage.digests import digest
 
 SplitKind = Literal["claim", "random", "time", "event", "given"]
 

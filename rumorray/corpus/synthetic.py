@@ -5,10 +5,8 @@ reposts, a long tail of words, claims that come back reworded, and labels that a
 Figures measured on it say nothing about real posts.
 """
 
-import os
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -22,7 +20,9 @@ from rumorray.corpus.synthetic_words import CHINESE, ENGLISH, Language
 from rumorray.corpus.writer import write_corpus
 from rumorray.errors import UserError
 from rumorray.ragged import Bools, Ints, nest, offsets_of, owners_of, spans
-from rumorray.storage import cache_path, cached, publish
+from rumorray.storage.cache import cache_path, cached
+from rumorray.storage.places import Location, place
+from rumorray.storage.publishing import publish
 
 Languages = Literal["zh", "en", "mixed"]
 
@@ -38,7 +38,7 @@ _FIRST_SECOND, _YEAR = 1_577_836_800, 365 * 86_400  # 2020
 
 
 def synthesize(
-    out: str | os.PathLike[str],
+    out: Location,
     posts: int,
     *,
     language: Languages = "mixed",
@@ -54,7 +54,7 @@ def synthesize(
         raise UserError("--posts must be at least 1; --median-reposts and --seed, at least 0.")
     if language not in get_args(Languages):
         raise UserError(f"The language must be one of {', '.join(get_args(Languages))}.")
-    target = Path(out).expanduser()
+    target = place(out)
     with publish(target) as folder:
         batches = _batches(posts, language, median_reposts, seed, clean)
         write_corpus(batches, folder, Findings(), synthetic=True)

@@ -15,7 +15,7 @@ from rumorray.corpus.corpus import MANIFEST, Manifest, ShardEntry, shard_name
 from rumorray.corpus.findings import Findings
 from rumorray.corpus.schema import CASCADE, repost_counts
 from rumorray.ragged import pack, sizes_of
-from rumorray.storage import digest
+from rumorray.storage.digests import digest
 
 SHARD_POSTS = 100_000
 SHARD_CASCADES = 10_000

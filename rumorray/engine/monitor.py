@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-from rumorray.training.progress import Epoch, Event, Position
+from rumorray.training.progress import Epoch, Event, Position, Start
 
 Item = TypeVar("Item")
 
@@ -61,6 +61,13 @@ class Monitor:
         self._bar.advance(self._task, steps)
 
     def tell(self, event: Event) -> None:
+        if isinstance(event, Start):
+            if event.earlier:
+                workers = f"{event.workers} worker{'s' * (event.workers > 1)}"
+                self.say(f"Going on after epoch {len(event.earlier)}, with {workers}.")
+            for epoch in event.earlier[len(self.epochs) :]:
+                self._keep(epoch)
+            return
         if isinstance(event, Position):
             doing = f"Epoch {event.epoch} of at most {event.epochs}"
             self._bar.update(self._task, description=doing, total=1, completed=event.done)
@@ -72,9 +79,12 @@ class Monitor:
             f"Epoch {event.number}: validation loss {event.validation_loss:.4f}, "
             f"{f'λ {weights}, ' if len(event.weights) > 1 else ''}{event.seconds:.1f} s"
         )
+        self._keep(event)
+
+    def _keep(self, epoch: Epoch) -> None:
         if self.logs:
-            self._log(event, self.logs)
-        self.epochs.append(event)
+            self._log(epoch, self.logs)
+        self.epochs.append(epoch)
 
     def _log(self, epoch: Epoch, folder: Path) -> None:
         if self._writer is None:

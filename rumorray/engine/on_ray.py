@@ -9,11 +9,14 @@ from typing import TYPE_CHECKING, Any
 import ray
 
 from rumorray.corpus.corpus import Shard
+from rumorray.engine.capacity import Resources, room_for, worker_resources
 from rumorray.engine.local import LocalBackend
 from rumorray.engine.monitor import Monitor
 from rumorray.errors import UserError
 from rumorray.models.backend import Failure, Result, attempt
 from rumorray.models.catalog import THREAD_TUNING
+from rumorray.storage.cache import with_this_cache
+from rumorray.storage.places import Place
 
 if TYPE_CHECKING:
     from rumorray.models.network import NetworkTask, Weights
@@ -31,9 +34,10 @@ class RayBackend:
         workers: int = 1,
         gpu: bool = False,
         most_cpus: int = _MOST_CPUS_A_WORKER,
+        checkpoints: Place | None = None,
     ) -> None:
-        self.monitor, self.workers = monitor, workers
-        self.resources = _worker_resources(workers, gpu, most_cpus)
+        self.monitor, self.workers, self.checkpoints = monitor, workers, checkpoints
+        self.resources = worker_resources(workers, gpu, most_cpus)
 
     def map_shards(
         self, function: Callable[[Shard], Result], shards: Sequence[Shard], doing: str
@@ -55,7 +59,7 @@ class RayBackend:
                 f"batch_size is {task.settings.batch_size}. Lower --workers."
             )
         self.announce("Starting the workers")
-        return train_on_ray(task, self.workers, self.resources, self.monitor)
+        return train_on_ray(task, self.workers, self.resources, self.monitor, self.checkpoints)
 
     def train_networks(self, tasks: Sequence["NetworkTask"]) -> list["Weights"]:
         """A network of one worker is a Ray task. Those of several take turns on Ray Train."""
@@ -63,9 +67,10 @@ class RayBackend:
             return [self.train_network(tasks[0])]
         gpu, doing = "GPU" in self.resources, f"Training {len(tasks)} networks"
         if self.workers > 1 or any(task.settings.strategy != "ddp" for task in tasks):
-            in_turn = map(RayBackend(Monitor(), self.workers, gpu).train_network, tasks)
+            unwatched = RayBackend(Monitor(), self.workers, gpu, checkpoints=self.checkpoints)
+            in_turn = map(unwatched.train_network, tasks)
             return list(self.monitor.track(in_turn, len(tasks), doing))
-        alone, trained = [partial(_train_alone, task, gpu) for task in tasks], {}
+        alone, trained = [partial(_train_alone, task, gpu, self.checkpoints) for task in tasks], {}
         for position, result in self.run_each(alone, doing):
             if isinstance(result, Failure):
                 raise UserError(result.message)
@@ -76,39 +81,21 @@ class RayBackend:
         self.monitor.announce(doing)
 
 
-def _train_alone(task: "NetworkTask", gpu: bool) -> "Weights":
-    return LocalBackend(gpu=gpu).train_network(task)
-
-
-def room_for(wanted: dict[str, float]) -> int:
-    """How many workers that each want these resources the cluster can hold."""
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    return int(sum(min(node.get(name, 0) // wanted[name] for name in wanted) for node in nodes))
-
-
-def _worker_resources(workers: int, gpu: bool, most_cpus: int) -> dict[str, float]:
-    """The most CPUs that each worker can have with all of them still placed, and its GPU."""
-    for cpus in range(most_cpus, 0, -1):
-        wanted: dict[str, float] = {"CPU": cpus, "GPU": 1} if gpu else {"CPU": cpus}
-        if (room := room_for(wanted)) >= workers:
-            return wanted
-    raise UserError(
-        f"The cluster has room for {room} workers with {'a GPU' if gpu else 'a CPU'} each, "
-        f"not {workers}. {'Drop --gpu' if gpu and not room else 'Lower --workers'}, or add nodes."
-    )
+def _train_alone(task: "NetworkTask", gpu: bool, checkpoints: Place | None) -> "Weights":
+    return LocalBackend(Monitor(), gpu, checkpoints).train_network(task)
 
 
 def _run_as_tasks(
-    tasks: Sequence[Callable[[], Result]], most: dict[str, float]
+    tasks: Sequence[Callable[[], Result]], most: Resources
 ) -> Iterator[tuple[int, Result | Failure]]:
-    cpus = max(1, min(most["CPU"], ray.cluster_resources()["CPU"] // max(len(tasks), 1)))
+    cpus = max(1, min(most["CPU"], room_for({"CPU": 1}) // max(len(tasks), 1)))
     run: Any = ray.remote(attempt).options(
         num_cpus=cpus,
         num_gpus=most.get("GPU", 0),
         max_retries=1,  # if its process dies
         runtime_env={"env_vars": THREAD_TUNING},
     )
-    running = {run.remote(task): position for position, task in enumerate(tasks)}
+    running = {run.remote(with_this_cache(task)): position for position, task in enumerate(tasks)}
     try:
         while running:
             [ended], _ = ray.wait(list(running))
@@ -128,22 +115,22 @@ def _map_on_ray_data(
     import ray.data
 
     logging.getLogger("ray.data").setLevel(logging.ERROR)
-    # A block is one shard's number. Its task reads the file itself, so cascades never pass
-    # through the driver.
-    numbers = ray.data.range(len(shards), override_num_blocks=len(shards))
-    numbers.context.enable_progress_bars = False
-    numbers.context.execution_options.preserve_order = True
-    results = numbers.map(partial(_apply, ray.put(function), ray.put(list(shards))))
-    for row in results.iter_rows():
+    # A block names one shard. Its task reads the file itself, so cascades never pass through the
+    # driver.
+    named = [{"shard": pickle.dumps(shard)} for shard in shards]
+    blocks = ray.data.from_items(named, override_num_blocks=len(shards))
+    blocks.context.enable_progress_bars = False
+    blocks.context.execution_options.preserve_order = True
+    for row in blocks.map(partial(_apply, ray.put(with_this_cache(function)))).iter_rows():
         result = pickle.loads(row["result"])
         if isinstance(result, UserError):
             raise result
         yield result
 
 
-def _apply(function: Any, shards: Any, row: dict[str, Any]) -> dict[str, Any]:
+def _apply(function: Any, row: dict[str, Any]) -> dict[str, Any]:
     try:
-        result = ray.get(function)(ray.get(shards)[row["id"]])
+        result = ray.get(function)(pickle.loads(row["shard"]))
     except UserError as error:
         result = error  # Ray would bury the message under two tracebacks
     return {"result": pickle.dumps(result)}

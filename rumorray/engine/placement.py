@@ -9,6 +9,7 @@ from rumorray.engine.local import LocalBackend
 from rumorray.engine.monitor import Monitor
 from rumorray.errors import UserError
 from rumorray.models.backend import Backend
+from rumorray.storage.places import Place
 
 
 @dataclass(frozen=True)
@@ -24,12 +25,18 @@ class Placement:
             raise UserError("--local is one process. Drop either it or --workers.")
 
     @contextmanager
-    def backend(self, monitor: Monitor) -> Iterator[Backend]:
+    def backend(
+        self, monitor: Monitor, *shared: Place, checkpoints: Place | None = None
+    ) -> Iterator[Backend]:
+        """`shared` are the places, beside the cache, that workers will use."""
         if self.local:
-            yield LocalBackend(monitor, self.gpu)
+            yield LocalBackend(monitor, self.gpu, checkpoints)
             return
         monitor.announce("Starting Ray")
         with ray_session(self.workers):
+            from rumorray.engine.capacity import require_shared
             from rumorray.engine.on_ray import RayBackend
 
-            yield RayBackend(monitor, self.workers, self.gpu)
+            backend = RayBackend(monitor, self.workers, self.gpu, checkpoints=checkpoints)
+            require_shared(shared)
+            yield backend

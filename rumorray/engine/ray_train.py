@@ -1,68 +1,83 @@
 """The training loop on Ray Train's workers."""
 
 import logging
-import shutil
+import signal
 import threading
 import time
-import uuid
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
+from typing import Any
 
 import ray
 import ray.train
 import torch
 from ray.train.torch import TorchTrainer, get_device
 from ray.util.queue import Queue
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from rumorray.engine.capacity import Resources, has_several_nodes
+from rumorray.engine.checkpoints import checkpoints_of, run_storage
 from rumorray.engine.cluster import cores
 from rumorray.engine.monitor import Monitor
 from rumorray.errors import UserError
 from rumorray.models.catalog import THREAD_TUNING
 from rumorray.models.network import NetworkTask, Weights
-from rumorray.storage import cache_path
+from rumorray.storage.places import Place
 from rumorray.training.loop import best_weights, train
 from rumorray.training.progress import Event, Position
 
-_RESTARTS = 2
+_RESTARTS = 5
 _SECONDS_BETWEEN_POSITIONS = 0.25
 
 
 def train_on_ray(
-    task: NetworkTask, workers: int, resources: dict[str, float], monitor: Monitor
+    task: NetworkTask, workers: int, resources: Resources, monitor: Monitor, kept_in: Place | None
 ) -> Weights:
-    """Train, and go on from the last epoch if a worker dies."""
+    """Train, and go on from the last epoch if a worker or its node dies."""
     for logger in ("ray.train", "ray.util.state"):
         logging.getLogger(logger).setLevel(logging.ERROR)
-    # A name that was used before would silently resume that training.
-    storage = cache_path("checkpoints", uuid.uuid4().hex)
-    try:
-        with _relay(monitor) as events:
+    # Fewer workers take the same steps, so they need not wait for a lost node to be replaced.
+    elastic = workers > 1 and task.settings.strategy == "ddp" and has_several_nodes()
+    count: Any = (1, workers) if elastic else workers
+    with checkpoints_of(task, kept_in) as folder:
+        with _relay(monitor) as events, _interruptible():
             result = TorchTrainer(
                 lambda config: _work(**config),
                 train_loop_config={"task": task, "events": events, "cpus": int(resources["CPU"])},
                 scaling_config=ray.train.ScalingConfig(
-                    num_workers=workers, use_gpu="GPU" in resources, resources_per_worker=resources
+                    num_workers=count, use_gpu="GPU" in resources, resources_per_worker=resources
                 ),
                 run_config=ray.train.RunConfig(  # type: ignore[call-arg]  # typed as Train v1
-                    name=storage.name,
-                    storage_path=str(storage.parent),
+                    **run_storage(folder),
                     worker_runtime_env={"env_vars": THREAD_TUNING},
                     checkpoint_config=ray.train.CheckpointConfig(num_to_keep=1),
                     failure_config=ray.train.FailureConfig(max_failures=_RESTARTS),
                 ),
             ).fit()
         assert result.checkpoint is not None
-        with result.checkpoint.as_directory() as folder:
-            return best_weights(Path(folder))
+        with _opened(result.checkpoint) as last:
+            return best_weights(last)
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """At Ctrl-C Ray Train stops its workers and exits as if all were well. Its handler stays."""
+    before = signal.getsignal(signal.SIGINT)
+    try:
+        yield
+    except SystemExit as stop:
+        raise KeyboardInterrupt from stop
     finally:
-        shutil.rmtree(storage, ignore_errors=True)
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, before)
 
 
 @contextmanager
 def _relay(monitor: Monitor) -> Iterator[Queue]:
     """A queue by which workers on any node reach the monitor, or name a user's mistake."""
-    events = Queue(actor_options={"num_cpus": 0})
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    events = Queue(actor_options={"num_cpus": 0, "scheduling_strategy": here})
     mistakes = []
 
     def listen() -> None:

@@ -2,7 +2,6 @@
 
 import logging
 import pickle
-import tempfile
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -11,10 +10,12 @@ import ray
 from ray import tune
 from ray.tune.search import Searcher
 
-from rumorray.engine.on_ray import room_for
+from rumorray.engine.capacity import room_for
+from rumorray.engine.checkpoints import run_storage, shared_scratch
 from rumorray.engine.placement import Placement
 from rumorray.engine.trials import Agenda, Proposal, Result
 from rumorray.models.backend import Failure, attempt
+from rumorray.storage.cache import with_this_cache
 
 _DIED = "Its process died, perhaps for lack of memory."
 # For a trial that only waits for Ray Train's workers, and must leave them every CPU.
@@ -31,9 +32,9 @@ def tune_on_ray(
     worker: dict[str, float] = {"CPU": 1, "GPU": 1} if placement.gpu else {"CPU": 1}
     at_once = room_for(worker) // (placement.workers if on_ray_train else 1)
     resources = tune.PlacementGroupFactory([dict(_WAITING) if on_ray_train else worker])
-    with tempfile.TemporaryDirectory(prefix="rumorray-") as scratch:
+    with shared_scratch() as scratch:
         tune.Tuner(
-            tune.with_resources(partial(_trial, ray.put(work)), resources),
+            tune.with_resources(partial(_trial, ray.put(with_this_cache(work))), resources),
             tune_config=tune.TuneConfig(
                 search_alg=_AgendaSearcher(agenda),
                 num_samples=-1,  # the agenda says when to stop
@@ -42,7 +43,7 @@ def tune_on_ray(
                 trial_name_creator=_id_of,
                 trial_dirname_creator=_id_of,
             ),
-            run_config=tune.RunConfig(name="sweep", storage_path=scratch, verbose=0),
+            run_config=tune.RunConfig(**run_storage(scratch), verbose=0),
         ).fit()
 
 

@@ -12,7 +12,10 @@ import pyarrow.parquet as pq
 
 from rumorray.corpus.corpus import Shard
 from rumorray.errors import UserError
-from rumorray.storage import cache_path, cached, digest
+from rumorray.storage.cache import cache_path, cached
+from rumorray.storage.digests import digest
+from rumorray.storage.places import Place
+from rumorray.storage.publishing import is_vacant
 
 if TYPE_CHECKING:
     from rumorray.models.network import NetworkTask, Weights
@@ -89,7 +92,7 @@ class Derivation:
         """
         derived = [self._derived(shard) for shard in shards]
         entries = {old.path: new.path.parent for old, new in zip(shards, derived, strict=True)}
-        missing = {shard.path: shard for shard in shards if not entries[shard.path].exists()}
+        missing = {shard.path: shard for shard in shards if is_vacant(entries[shard.path])}
         if missing:
             write = partial(self._write, entries)
             list(backend.map_shards(write, list(missing.values()), self.doing))
@@ -100,7 +103,7 @@ class Derivation:
         path = cache_path("shards", checksum) / "shard.parquet"
         return replace(shard, path=path, checksum=checksum)
 
-    def _write(self, entries: dict[Path, Path], shard: Shard) -> None:
+    def _write(self, entries: dict[Place, Place], shard: Shard) -> None:
         def build(folder: Path) -> None:
             table = self.transform(shard.read_whole(self.columns))
             pq.write_table(table, folder / "shard.parquet", write_statistics=False)

@@ -63,6 +63,13 @@ class DetectorSettings(Settings):
         return {}
 
 
+class OneProcessSettings(DetectorSettings):
+    """Of a model that holds all that it learns from in one process."""
+
+    max_cascades: int = Field(100_000, ge=100)
+    """It learns from a sample of at most so many cascades, and validates on as many."""
+
+
 Config = TypeVar("Config", bound=DetectorSettings)
 State = TypeVar("State")
 
@@ -104,6 +111,10 @@ class Detector(ABC, Generic[Config, State]):
         self.remarks.append(text)
         backend.announce(text.removesuffix("."))
 
+    def remark_sample(self, kept: Corpus, whole: Corpus, what: str, backend: Backend) -> None:
+        if len(kept) < len(whole):
+            self.remark(f"It uses {len(kept):,} of the {len(whole):,} {what}.", backend)
+
     def check_corpus(self, train: Corpus) -> None:
         """Refuse, before any work, a corpus that lacks what this model is about."""
         for name in self.requires:
@@ -117,7 +128,11 @@ class Detector(ABC, Generic[Config, State]):
                 )
 
     def screen(self, train: Corpus, validation: Corpus, backend: Backend) -> tuple[Corpus, Corpus]:
-        """The parts to fit on: without the fields whose presence alone tells the class."""
+        """The parts to fit on: bounded, and without fields whose presence alone tells the class."""
+        if isinstance(self.settings, OneProcessSettings):
+            whole, most = train, self.settings.max_cascades
+            train, validation = (part.sample(most, self.seed) for part in (train, validation))
+            self.remark_sample(train, whole, "training cascades, for max_cascades", backend)
         self.hidden = lopsided(train, self.needs)
         if not self.hidden:
             return train, validation

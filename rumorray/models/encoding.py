@@ -4,6 +4,7 @@ Every step is cached. Those that learn see the training split alone, and are key
 """
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -21,7 +22,9 @@ from rumorray.errors import UserError
 from rumorray.models.backend import Backend, Derivation
 from rumorray.ragged import nest, sizes_of
 from rumorray.settings import Settings
-from rumorray.storage import cache_path, cached, digest, file_digest
+from rumorray.storage.cache import cache_path, cached
+from rumorray.storage.digests import digest, file_digest
+from rumorray.storage.places import fetched
 from rumorray.text.segment import Segmenter, segment_all
 from rumorray.text.vectors import Vectors, VectorSettings, learn_vectors, read_vectors
 from rumorray.text.vocabulary import Vocabulary, WordCounts
@@ -45,9 +48,10 @@ class WordSettings(VocabularySettings):
 
     @model_validator(mode="after")
     def _one_source_of_vectors(self) -> Self:
-        learning = self.vectors.model_dump(exclude={"file"}, exclude_defaults=True)
-        if self.vectors.file and learning:
-            raise ValueError(f"vectors.{min(learning)} is for learning vectors, not for a file")
+        usual = type(self).model_fields["vectors"].default
+        learning = [name for name, value in self.vectors if value != getattr(usual, name)]
+        if self.vectors.file and (unused := set(learning) - {"file"}):
+            raise ValueError(f"vectors.{min(unused)} is for learning vectors, not for a file")
         return self
 
     def check(self) -> None:
@@ -58,6 +62,7 @@ class WordSettings(VocabularySettings):
 class TextSettings(WordSettings):
     """How text becomes word ids."""
 
+    vectors: VectorSettings = VectorSettings(method="svd")
     max_words: int = Field(128, ge=1)
     """Known words read from each post."""
     min_tfidf: float = Field(0.02, ge=0)
@@ -125,11 +130,13 @@ def prepare_text(
 def fit_lexicon(
     segmented: Sequence[Shard], settings: WordSettings, seed: int, backend: Backend
 ) -> Lexicon:
-    file = settings.vectors.file
     learnt_from = settings.model_dump_json(include=set(WordSettings.model_fields))
-    key = digest(checksum_of(segmented), learnt_from, file_digest(file) if file else "", str(seed))
-    fit = partial(_fit_lexicon, segmented, settings, seed, backend)
-    return Lexicon.read(cached(cache_path("lexicons", key), fit))
+    with fetched(settings.vectors.file) if settings.vectors.file else nullcontext() as file:
+        given = file_digest(file) if file else ""
+        key = digest(checksum_of(segmented), learnt_from, given, str(seed))
+        fit = partial(_fit_lexicon, segmented, settings, file, seed, backend)
+        with fetched(cached(cache_path("lexicons", key), fit)) as folder:
+            return Lexicon.read(folder)
 
 
 def fit_vocabulary(
@@ -152,7 +159,8 @@ def source_words(corpus: Corpus, segmenter: Segmenter, backend: Backend) -> list
 
 
 def is_mostly_chinese(corpus: Corpus) -> bool:
-    chinese = pc.match_substring_regex(corpus.read(["text"])["text"], r"\p{Han}")
+    texts = (column(shard.read(["text"]), "text") for shard in corpus.shards)
+    chinese = pa.chunked_array(pc.match_substring_regex(some, r"\p{Han}") for some in texts)
     return bool((pc.mean(chinese).as_py() or 0) > 0.5)
 
 
@@ -195,18 +203,21 @@ def _encode(vocabulary: Vocabulary, settings: TextSettings, posts: pa.Array) -> 
 
 
 def _fit_lexicon(
-    shards: Sequence[Shard], settings: WordSettings, seed: int, backend: Backend, folder: Path
+    shards: Sequence[Shard],
+    settings: WordSettings,
+    file: Path | None,
+    seed: int,
+    backend: Backend,
+    folder: Path,
 ) -> None:
     vocabulary = fit_vocabulary(shards, settings, backend)
-    if settings.vectors.file:
+    if file:
         backend.announce("Reading word vectors")
-        vectors = read_vectors(vocabulary.words, settings.vectors.file, seed)
+        vectors = read_vectors(vocabulary.words, file, seed)
     else:
         backend.announce("Learning word vectors")
-        sample = folder / "sample.txt"
-        _write_sample(shards, settings.vectors.max_posts, seed, sample)
-        vectors = learn_vectors(vocabulary.words, sample, settings.vectors, seed)
-        sample.unlink()
+        posts = _sample(shards, settings.vectors.max_posts, seed, backend)
+        vectors = learn_vectors(vocabulary, posts, settings.vectors, seed)
     Lexicon(vocabulary, vectors).save(folder)
 
 
@@ -220,11 +231,15 @@ def _count_words(shard: Shard) -> WordCounts:
     return WordCounts.of(_posts(shard))
 
 
-def _write_sample(shards: Sequence[Shard], max_posts: int, seed: int, path: Path) -> None:
-    """Shuffled posts of several words, one a line: each shard's share, and none of them twice."""
-    rng, parts = np.random.default_rng(seed), []
+def _sample(shards: Sequence[Shard], max_posts: int, seed: int, backend: Backend) -> pa.Array:
+    """Shuffled posts of several words: each shard's share, and none of them twice."""
+    rng, parts, whole = np.random.default_rng(seed), [], 0
     for shard in shards:
         posts = _posts(shard).unique()
         posts = posts.filter(pc.match_substring(posts, " "))
-        parts += posts.take(rng.permutation(len(posts))[: max_posts // len(shards)]).to_pylist()
-    path.write_text("\n".join(parts[index] for index in rng.permutation(len(parts))), "utf-8")
+        parts.append(posts.take(rng.permutation(len(posts))[: max(1, max_posts // len(shards))]))
+        whole += len(posts)
+    sample = pa.concat_arrays([part.cast(pa.large_string()) for part in parts])
+    if len(sample) < whole:
+        backend.announce(f"Learning from {len(sample):,} of {whole:,} posts, for max_posts")
+    return sample.take(rng.permutation(len(sample)))

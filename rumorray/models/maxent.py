@@ -17,7 +17,11 @@ from rumorray.corpus.readers import read_beside, require_apart
 from rumorray.corpus.schema import column
 from rumorray.errors import UserError
 from rumorray.models.backend import Backend
-from rumorray.models.contract import DetectorSettings, Explanation, weighed_words
+from rumorray.models.contract import (
+    Explanation,
+    OneProcessSettings,
+    weighed_words,
+)
 from rumorray.models.encoding import source_words
 from rumorray.models.parts import load_part, save_part
 from rumorray.models.prefix import PrefixDetector
@@ -31,7 +35,7 @@ from rumorray.text.vocabulary import count_matrix, hold_known_word
 _MOST_COUNT = 5
 
 
-class MaxentSettings(DetectorSettings):
+class MaxentSettings(OneProcessSettings):
     features: int = Field(200, ge=1, le=100_000)
     """Words kept, by χ²."""
     function: Literal["improved", "original"] = "improved"

@@ -74,9 +74,18 @@ class Tensors:
     """A dataclass whose tensors, nested ones included, move to a device together."""
 
     def to(self, device: torch.device) -> Self:
-        fields = vars(self).items()
-        moved = {name: part.to(device) if hasattr(part, "to") else part for name, part in fields}
-        return type(self)(**moved)
+        return self._with_each(lambda tensor: tensor.to(device, non_blocking=True))
+
+    def pinned(self, device: torch.device) -> Self:
+        with torch.cuda.device(device):  # in a new thread, torch would take GPU 0
+            return self._with_each(Tensor.pin_memory)
+
+    def _with_each(self, change: Callable[[Tensor], Tensor]) -> Self:
+        fields = dict(vars(self))
+        for name, part in fields.items():
+            if isinstance(part, Tensor | Tensors):
+                fields[name] = change(part) if isinstance(part, Tensor) else part._with_each(change)
+        return type(self)(**fields)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from safetensors.numpy import load_file, save_file
 
-from rumorray.storage import read_table
+from rumorray.storage.formats import read_table
 
 Part = TypeVar("Part")
 

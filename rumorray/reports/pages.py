@@ -110,8 +110,8 @@ def _mistakes(predictions: Predictions, classes: list[str], corpus: Corpus) -> l
     for row in wrong[np.argsort(-confidence[wrong], kind="stable")]:
         if len(worst) < _MISTAKES:
             worst.setdefault(predictions.ids[row], row)
-    sources = corpus.read(["id", "text"])
-    sources = sources.filter(pc.is_in(sources["id"], pa.array(worst, pa.string())))
+    among = pc.field("id").isin(pa.array(worst, pa.string()))
+    sources = pa.concat_tables(shard.read(["id", "text"]).filter(among) for shard in corpus.shards)
     texts = dict(zip(*sources.to_pydict().values(), strict=True))
     return [
         _Mistake(

@@ -1,7 +1,6 @@
 """A run: everything that one training made, as data in one folder."""
 
 import json
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,7 +26,8 @@ from rumorray.scoring.known.store import Claims
 from rumorray.scoring.scorer import Prediction, Scorer
 from rumorray.scoring.stop import StopRule
 from rumorray.settings import read_settings
-from rumorray.storage import read_manifest, read_table
+from rumorray.storage.formats import read_manifest, read_table
+from rumorray.storage.places import Location, Place, absolute, fetched, names_in
 
 FORMAT_VERSION = 1
 MANIFEST = "run.json"
@@ -54,7 +54,7 @@ class RunManifest(BaseModel):
 class Run:
     """A trained detector, ready to score."""
 
-    folder: Path
+    folder: Place
     classes: Classes
     scorer: Scorer
 
@@ -79,7 +79,7 @@ class Run:
         records: Data,
         *,
         explain: bool = False,
-        claims: Claims | str | os.PathLike[str] | None = None,
+        claims: Claims | Location | None = None,
         rumor_share: float | None = None,
         timezone: str | None = None,
     ) -> Iterator[Prediction]:
@@ -97,9 +97,9 @@ class Run:
         return were_seen(corpus, read_table(self.folder / "split.parquet"))
 
 
-def load(run: str | os.PathLike[str]) -> Run:
+def load(run: Location) -> Run:
     """Open a run, a registry's current one or a sweep's winner. It needs no Ray and no pickle."""
-    folder = Path(run).expanduser().absolute()
+    folder = absolute(run)
     if Registry(folder).exists():
         run = folder = Registry(folder).current()
     elif (folder / SWEEP).is_file():
@@ -113,7 +113,8 @@ def load(run: str | os.PathLike[str]) -> Run:
     model, names = find_model(manifest.model), manifest.classes.names
     try:
         settings = model.settings_type.resolve(read_settings(folder / "config.yaml"))
-        detector = model(settings, len(names), manifest.seed).load(folder / "detector")
+        with fetched(folder / "detector") as learnt:
+            detector = model(settings, len(names), manifest.seed).load(learnt)
     except (OSError, RuntimeError, SafetensorError) as error:
         raise UserError(f"{run} is damaged ({error}). Copy the whole run again.") from None
     detector.hidden = manifest.hidden
@@ -123,7 +124,7 @@ def load(run: str | os.PathLike[str]) -> Run:
     return Run(folder, manifest.classes, scorer)
 
 
-def load_working(folder: str | os.PathLike[str]) -> Run:
+def load_working(folder: Location) -> Run:
     """The run, once it has shown that it loads and scores."""
     run = load(folder)
     [trial] = run.predict([{"text": "试 trial", "reposts": [{"text": "试 trial"}]}])
@@ -132,29 +133,36 @@ def load_working(folder: str | os.PathLike[str]) -> Run:
     return run
 
 
-def names_a_run(folder: Path) -> bool:
+def names_a_run(folder: Place) -> bool:
     """Whether the folder is of a kind that `load` opens."""
     return is_run(folder) or Registry(folder).exists() or (folder / SWEEP).is_file()
 
 
-def is_run(folder: Path) -> bool:
+def is_run(folder: Place) -> bool:
     return (folder / MANIFEST).is_file() and (folder / "detector").is_dir()
 
 
-def is_only_a_run(folder: Path) -> bool:
+def is_only_a_run(folder: Place) -> bool:
     """Whether deleting the folder would lose nothing that a user put there."""
-    return is_run(folder) and {path.name for path in folder.iterdir()} <= _ENTRIES
+    return is_run(folder) and set(names_in(folder)) <= _ENTRIES
 
 
-def save(run: Run, split: Split, predictions: Predictions, metrics: dict[str, Any]) -> None:
-    """Write a run into its folder."""
-    scorer, detector = run.scorer, run.scorer.detector
-    (run.folder / "detector").mkdir()
-    detector.save(run.folder / "detector")
+def save(
+    folder: Path,
+    classes: Classes,
+    scorer: Scorer,
+    split: Split,
+    predictions: Predictions,
+    metrics: dict[str, Any],
+) -> None:
+    """Write a run into an empty folder."""
+    detector = scorer.detector
+    (folder / "detector").mkdir()
+    detector.save(folder / "detector")
     manifest = RunManifest(
         model=scorer.model,
         seed=detector.seed,
-        classes=run.classes,
+        classes=classes,
         calibration=scorer.calibration,
         stop=scorer.stop,
         rumor_share=scorer.rumor_share,
@@ -166,7 +174,7 @@ def save(run: Run, split: Split, predictions: Predictions, metrics: dict[str, An
         "config.yaml": yaml.safe_dump(config, sort_keys=False, allow_unicode=True),
         "metrics.json": json.dumps(metrics, indent=1, ensure_ascii=False),
     }.items():
-        (run.folder / name).write_text(text, "utf-8")
+        (folder / name).write_text(text, "utf-8")
 
-    pq.write_table(describe_split(split), run.folder / "split.parquet")
-    pq.write_table(predictions.to_table(run.classes.names), run.folder / PREDICTIONS)
+    pq.write_table(describe_split(split), folder / "split.parquet")
+    pq.write_table(predictions.to_table(classes.names), folder / PREDICTIONS)

@@ -1,7 +1,6 @@
 """A run's predictions on its test part, as they are stored."""
 
 from dataclasses import dataclass, fields
-from pathlib import Path
 from typing import Self, TypeVar
 
 import numpy as np
@@ -10,7 +9,8 @@ import pyarrow as pa
 from rumorray.corpus.schema import column
 from rumorray.metrics.curves import Curves
 from rumorray.metrics.outcomes import Outcomes
-from rumorray.storage import read_table
+from rumorray.storage.formats import read_table
+from rumorray.storage.places import Place
 
 PREDICTIONS = "predictions.parquet"
 
@@ -24,7 +24,7 @@ class Predictions:
     curves: Curves
 
     @classmethod
-    def load(cls, run: Path) -> Self:
+    def load(cls, run: Place) -> Self:
         table = read_table(run / PREDICTIONS)
         return cls(table["id"].to_pylist(), _arrays(Outcomes, table), _arrays(Curves, table))
 

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from rumorray.corpus.corpus import Corpus
+from rumorray.corpus.corpus import Corpus, Shard
 from rumorray.corpus.splits import Split
 from rumorray.ragged import Bools
-from rumorray.storage import digest
+from rumorray.storage.digests import digest
 from rumorray.text.normalize import normalize
 
 
@@ -50,7 +50,11 @@ def were_seen(corpus: Corpus, split: pa.Table) -> Bools:
 
 
 def _identities(corpus: Corpus) -> pa.Table:
-    sources = corpus.read(["id", "time", "text"])
+    return pa.concat_tables(map(_identities_in, corpus.shards))
+
+
+def _identities_in(shard: Shard) -> pa.Table:
+    sources = shard.read(["id", "time", "text"])
     texts = ("".join(normalize(text or "").split()) for text in sources["text"].to_pylist())
     hashes = pa.array([digest(text) if text else None for text in texts], pa.string())
     return sources.select(["id", "time"]).append_column("text_hash", hashes)

@@ -3,7 +3,6 @@
 import logging
 import time
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from rumorray.errors import UserError
@@ -11,7 +10,8 @@ from rumorray.models.backend import Failure, attempt
 from rumorray.runs.folder import MANIFEST, load_working
 from rumorray.runs.registry import Registry
 from rumorray.scoring.scorer import Scorer
-from rumorray.storage import digest
+from rumorray.storage.digests import digest
+from rumorray.storage.places import Place
 
 _SECONDS_BETWEEN_TRIES = 30  # of a run that did not work, which may have been only half copied
 
@@ -26,18 +26,16 @@ class Hosted:
 
 
 class Host:
-    def __init__(self, name: str, place: Path) -> None:
+    def __init__(self, name: str, place: Place) -> None:
         self.name, self._registry = name, Registry(place)
         self.problem: str | None = None
         self._failed: tuple[int | None, float] = (None, 0)
-        if self._registry.exists():
-            self.current = self._newest_that_works()
-        else:
-            self.current = _hosted(place, None)
+        self._follows = self._registry.exists()
+        self.current = self._newest_that_works() if self._follows else _hosted(place, None)
 
     def refresh(self) -> None:
         """Take up the registry's current version, unless it is broken."""
-        if not self._registry.exists():
+        if not self._follows:
             return
         manifest = attempt(self._registry.read)
         if isinstance(manifest, Failure):
@@ -78,7 +76,7 @@ class Host:
         return None
 
 
-def _hosted(folder: Path, number: int | None) -> Hosted:
+def _hosted(folder: Place, number: int | None) -> Hosted:
     run = load_working(folder)
     fingerprint = digest(*((run.folder / name).read_bytes() for name in (MANIFEST, "config.yaml")))
     return Hosted(run.scorer, str(number or fingerprint[:8]), fingerprint[:16])

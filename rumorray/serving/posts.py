@@ -16,7 +16,7 @@ from rumorray.corpus.record import Name, Record, Repost, check_record
 from rumorray.corpus.values import is_missing
 from rumorray.errors import UserError
 from rumorray.settings import describe_error
-from rumorray.storage import digest
+from rumorray.storage.digests import digest
 
 # A source's or a repost's fields, as in the corpus's schema. `time` is in milliseconds and `date`
 # in days since 1970, which both JSON and Arrow take.

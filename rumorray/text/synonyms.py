@@ -8,6 +8,7 @@ import numpy as np
 import regex
 
 from rumorray.errors import UserError
+from rumorray.storage.places import Place
 from rumorray.text.normalize import normalize
 from rumorray.text.vectors import Vectors
 from rumorray.text.vocabulary import Vocabulary, WordCounts
@@ -56,13 +57,13 @@ def write_table(table: Synonyms, path: Path) -> None:
     path.write_text("".join(lines), "utf-8-sig")
 
 
-def read_table(path: Path) -> Synonyms:
+def read_table(path: Place) -> Synonyms:
     """On each line a word, and then what may replace it."""
     rows = (_words(line) for line in _lines(path))
     return _require_some(join({row[0]: row[1:]} for row in rows if row), path)
 
 
-def read_thesaurus(path: Path) -> Synonyms:
+def read_thesaurus(path: Place) -> Synonyms:
     """Groups of synonyms, one a line, or the synsets of an Open Multilingual Wordnet .tab file."""
     groups: dict[str, list[str]] = defaultdict(list)
     for line in _lines(path):
@@ -91,7 +92,7 @@ def _is_plain(word: str) -> bool:
     return " " not in word and not is_negation(word)
 
 
-def _lines(path: Path) -> list[str]:
+def _lines(path: Place) -> list[str]:
     try:
         lines = path.read_text("utf-8-sig").splitlines()
     except UnicodeDecodeError:
@@ -106,7 +107,7 @@ def _words(line: str) -> list[str]:
     return [word for part in parts for word in part if word and not word.isdecimal()]
 
 
-def _require_some(table: Synonyms, path: Path) -> Synonyms:
+def _require_some(table: Synonyms, path: Place) -> Synonyms:
     if not table:
         raise UserError(f"{path} has no synonyms. Put a word and its synonyms on each line.")
     return table

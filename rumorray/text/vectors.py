@@ -1,17 +1,23 @@
-"""Word vectors for a vocabulary: learnt by skip-gram, or read from a word2vec file."""
+"""Word vectors for a vocabulary: learnt from posts, or read from a word2vec file."""
 
 import os
+import tempfile
 import zlib
 from pathlib import Path
-from typing import Annotated
+from typing import Literal, Self
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
-from pydantic import AfterValidator, Field
+from pydantic import Field, model_validator
 
 from rumorray.errors import UserError
-from rumorray.settings import Settings
+from rumorray.ragged import owners_of, sizes_of
+from rumorray.settings import File, Settings
+from rumorray.text.cooccurrence import factorise
 from rumorray.text.normalize import normalize
+from rumorray.text.vocabulary import Vocabulary
 
 Vectors = NDArray[np.float32]
 
@@ -19,22 +25,46 @@ Vectors = NDArray[np.float32]
 class VectorSettings(Settings):
     """Where word vectors come from."""
 
-    file: Annotated[Path, AfterValidator(Path.expanduser)] | None = None
+    file: File | None = None
     """A word2vec file to use instead of learning: binary if named .bin, else text; may be .gz."""
+    method: Literal["skip-gram", "svd"] = "skip-gram"
+    """gensim's skip-gram, or the much quicker SVD of the matrix that skip-gram approaches."""
     size: int = Field(100, ge=1)
     """Dimensions of a learnt vector."""
     window: int = Field(5, ge=1)
-    """Words on each side that skip-gram predicts."""
+    """Words on each side that are a word's neighbours."""
     epochs: int | None = Field(None, ge=1)
     """Passes of skip-gram. Null makes 3, and up to 20 over a corpus of under a million words."""
     max_posts: int = Field(2_000_000, ge=1)
-    """Skip-gram reads a sample of at most this many distinct posts."""
+    """Learning reads a sample of at most this many distinct posts."""
     deterministic: bool = True
-    """Learn on one thread, so that a seed fixes the vectors. False uses every core."""
+    """Run skip-gram on one thread, so that a seed fixes the vectors. False uses every core."""
+
+    @model_validator(mode="after")
+    def _nothing_unused(self) -> Self:
+        if self.method == "svd" and (self.epochs or not self.deterministic):
+            raise ValueError("epochs and deterministic have no effect unless method=skip-gram")
+        return self
 
 
-def learn_vectors(words: list[str], posts: Path, settings: VectorSettings, seed: int) -> Vectors:
-    """Skip-gram vectors [words, size] from a file of segmented posts, one a line."""
+def learn_vectors(
+    vocabulary: Vocabulary, posts: pa.Array, settings: VectorSettings, seed: int
+) -> Vectors:
+    """Vectors [words, size] from segmented posts."""
+    words = vocabulary.words
+    if settings.method == "skip-gram":
+        with tempfile.TemporaryDirectory(prefix="rumorray-") as scratch:
+            (file := Path(scratch, "posts.txt")).write_text("\n".join(posts.to_pylist()), "utf-8")
+            return _skip_gram(words, file, settings, seed)
+    tokens = pc.split_pattern(posts, " ")
+    ids, owners = vocabulary.look_up(tokens.flatten()), owners_of(sizes_of(tokens))
+    known = ids >= 0
+    table = factorise(ids[known], owners[known], len(words), settings.size, settings.window, seed)
+    rows = {words[row]: int(row) for row in np.flatnonzero(table.any(axis=1))}
+    return _arrange(words, rows, _unit(table), seed)
+
+
+def _skip_gram(words: list[str], posts: Path, settings: VectorSettings, seed: int) -> Vectors:
     from gensim.models import Word2Vec
     from gensim.utils import RULE_DISCARD, RULE_KEEP
 
@@ -94,7 +124,7 @@ def _arrange(words: list[str], rows: dict[str, int], table: Vectors, seed: int) 
 def _whiten(vectors: Vectors) -> Vectors:
     """Spread the vectors evenly over their dimensions.
 
-    Skip-gram leaves them bunched in a few, the more so the smaller the corpus, and a CNN is slow
+    Learning leaves them bunched in a few, the more so the smaller the corpus, and a CNN is slow
     to tell such words apart.
     """
     exact = vectors.astype(np.float64)

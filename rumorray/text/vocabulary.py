@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from scipy.sparse import csr_array
 
 from rumorray.ragged import Bools, Floats, Ints, offsets_of, owners_of, sizes_of
-from rumorray.storage import read_table
+from rumorray.storage.formats import read_table
 from rumorray.text.segment import is_word
 
 
@@ -31,7 +31,8 @@ class WordCounts:
         words = pc.split_pattern(distinct.field("values"), " ")
         coded = words.flatten().dictionary_encode()
         width = max(len(coded.dictionary), 1)
-        pairs = np.unique(owners_of(sizes_of(words)) * width + coded.indices.to_numpy())
+        pairs = np.sort(owners_of(sizes_of(words)) * width + coded.indices.to_numpy())
+        pairs = pairs[np.diff(pairs, prepend=-1) > 0]  # np.unique would hash, ten times slower
         copies = distinct.field("counts").to_numpy()
         counts = np.bincount(pairs % width, copies[pairs // width]).astype(np.int64)
         return cls(pa.table({"word": coded.dictionary, "posts": counts}), int(copies.sum()))

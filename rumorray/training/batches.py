@@ -1,10 +1,13 @@
 """Batches that are the same for any number of workers, each of which takes a slice."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
+import torch
 
 from rumorray.corpus.corpus import Shard
 from rumorray.corpus.prefixes import cut_at_random, prefixes
@@ -16,6 +19,8 @@ from rumorray.ragged import Ints, pack
 _SHARDS_AT_ONCE = 32
 # Rows are sorted by length within this many batches, so that a batch is another in each epoch.
 _BATCHES_SORTED_TOGETHER = 16
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,13 @@ class Batches:
         self.shards, self.task, self.rank, self.ranks = shards, task, rank, ranks
         self.cascades = sum(len(shard.rows) for shard in shards)
         self._window: _Window | None = None
+
+    def on(self, device: torch.device, epoch: int) -> Iterator[Slice]:
+        """A GPU's next batch is made, in pinned memory, while it works on this one."""
+        if device.type == "cpu":
+            return self.epoch(epoch)
+        pinned = (replace(part, batch=part.batch.pinned(device)) for part in self.epoch(epoch))
+        return (replace(part, batch=part.batch.to(device)) for part in one_ahead(pinned))
 
     def epoch(self, number: int) -> Iterator[Slice]:
         rng = np.random.default_rng([self.task.seed, number])
@@ -92,3 +104,12 @@ class Batches:
             lengths = self.task.lengths(table) if self.task.lengths else None
             self._window = _Window(frozenset(shards), table, labels, posts, lengths)
         return self._window
+
+
+def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """The same items, each made on another thread while the one before it is in use."""
+    with ThreadPoolExecutor(1) as maker:
+        coming = maker.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = maker.submit(next, items, None)
+            yield item

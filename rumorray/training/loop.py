@@ -17,8 +17,9 @@ from torch import Tensor, distributed
 
 from rumorray.errors import UserError
 from rumorray.models.network import Network, NetworkTask, Weights
+from rumorray.storage.publishing import needing_room
 from rumorray.training.batches import Batches
-from rumorray.training.progress import Epoch, Event, Position
+from rumorray.training.progress import Epoch, Event, Position, Start
 from rumorray.training.step import WeightedStep, mixed_precision
 from rumorray.training.strategies import choose_strategy
 
@@ -54,9 +55,14 @@ def train(task: NetworkTask, worker: Worker) -> None:
     with worker.last_checkpoint() as folder:
         if folder:
             training.load(folder)
+    if worker.rank == 0:
+        worker.tell(Start(worker.ranks, list(training.history)))
     while not training.finished():
         epoch = training.run_epoch()
-        with tempfile.TemporaryDirectory(prefix="rumorray-") as scratch:
+        with (
+            tempfile.TemporaryDirectory(prefix="rumorray-") as scratch,
+            needing_room(Path(scratch)),
+        ):
             training.save(Path(scratch))
             worker.keep_checkpoint(Path(scratch))
         if worker.rank == 0:
@@ -127,11 +133,11 @@ class _Training:
 
     def _steps(self, epoch: int) -> Iterator[tuple[Tensor, Tensor]]:
         epochs, done, passes = self.task.settings.epochs, 0, []
-        for part in self.batches.epoch(epoch):
+        for part in self.batches.on(self.worker.device, epoch):
             midway = (done + part.cascades / 2) / self.batches.cascades
             self._set_rate((epoch - 1 + midway) / epochs)
             share = part.counts * self.worker.ranks / part.cascades
-            self.strategy.step(part.batch.to(self.worker.device), share, part.last)
+            self.strategy.step(part.batch, share, part.last)
             passes.append(self.module.losses)
             if part.last:
                 yield torch.stack(passes).sum(dim=0), self.module.weights.clone()
@@ -159,12 +165,11 @@ class _Training:
         labels = np.concatenate([shard.labels for shard in self.task.validation])
         sizes = torch.from_numpy(np.bincount(labels)).to(self.worker.device)
         total = torch.zeros((), dtype=torch.float64, device=self.worker.device)
-        for part in self.validation.epoch(0):
+        for part in self.validation.on(self.worker.device, 0):
             if part.counts:
-                batch = part.batch.to(self.worker.device)
                 with mixed_precision(self.task.settings, self.worker.device):
-                    losses = self.average.validation_loss(batch)
-                total += (losses / sizes[batch.labels]).sum()
+                    losses = self.average.validation_loss(part.batch)
+                total += (losses / sizes[part.batch.labels]).sum()
         return float(_sum_over_ranks(total) / sizes.count_nonzero())
 
     def _complete(self) -> bool:

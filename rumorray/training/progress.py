@@ -38,4 +38,12 @@ class Epoch:
         }
 
 
-Event = Position | Epoch
+@dataclass(frozen=True)
+class Start:
+    """Training begins, or goes on from a checkpoint."""
+
+    workers: int
+    earlier: list[Epoch]
+
+
+Event = Start | Position | Epoch

@@ -3,40 +3,42 @@
     minimise  λᵀ G λ   subject to  Σ λ = 1  and  λ ≥ bounds      (IDMO-SA, equation 25)
 
 G is the Gram matrix of the gradients. The shortest sum is a direction that lowers every objective.
+Nothing here branches on a value, so a GPU never waits for the host.
 """
 
-from itertools import combinations
+import torch
+from torch import Tensor
 
-import numpy as np
+_TINY = torch.finfo(torch.float64).tiny
+_RIDGE = 1e-12  # parallel gradients would make a system singular
 
-from rumorray.ragged import Floats
 
-
-def min_norm(gram: Floats, bounds: Floats) -> Floats:
+def min_norm(gram: Tensor, bounds: Tensor) -> Tensor:
     """The exact minimum, found by trying every set of weights that may leave its bound."""
-    count, spare = len(bounds), 1 - bounds.sum()
-    gram = gram / max(np.abs(gram).max(), np.finfo(float).tiny)
-    candidates = []
-    for size in range(count, 0, -1):
-        for free in map(list, combinations(range(count), size)):
-            system = np.ones((size + 1, size + 1))
-            system[:size, :size], system[size, size] = gram[np.ix_(free, free)], 0
-            # Least squares, because parallel gradients make the system singular.
-            extra = np.linalg.lstsq(system, np.append(-gram[free] @ bounds, spare))[0][:size]
-            if extra.min() >= -1e-12:  # rounding may put a weight just under its bound
-                weights = bounds.copy()
-                weights[free] += np.maximum(extra, 0)
-                candidates.append(weights)
-    return min(candidates, key=lambda weights: float(weights @ gram @ weights))
+    count, spare = len(bounds), (1 - bounds.sum()).clamp(min=0)
+    gram = gram / gram.abs().max().clamp(min=_TINY)
+    numbers = torch.arange(2**count, device=gram.device)
+    free = (numbers[1:].flip(0)[:, None] >> numbers[:count] & 1).to(gram)  # [sets, count]
+
+    # Lagrange's conditions on what each free weight has beyond its bound. The others' rows say 0.
+    system = gram.new_zeros(len(free), count + 1, count + 1)
+    system[:, :-1, :-1] = free[:, :, None] * gram * free[:, None] + (1 - free + _RIDGE).diag_embed()
+    system[:, -1, :-1] = system[:, :-1, -1] = free
+    wanted = torch.cat([-free * (gram @ bounds), spare.expand(len(free), 1)], dim=1)
+    extra = torch.linalg.solve_ex(system, wanted)[0][:, :-1].clamp(min=0)
+
+    # A solution that broke a bound is scaled back within them, where it cannot beat the minimum.
+    weights = bounds + extra * spare / extra.sum(dim=1, keepdim=True).clamp(min=_TINY)
+    lengths = ((weights @ gram) * weights).sum(dim=1).nan_to_num(nan=torch.inf)
+    shortest: Tensor = weights.index_select(0, lengths.argmin()[None])[0]
+    return shortest
 
 
-def scale_free(gram: Floats) -> Floats:
+def scale_free(gram: Tensor) -> Tensor:
     """The Gram matrix of the gradients at unit length.
 
     On raw gradients the objective with the smallest one takes all the weight. An objective with
     no gradient counts as unrelated to the others.
     """
-    lengths = np.sqrt(np.maximum(gram.diagonal(), np.finfo(float).tiny))
-    cosines: Floats = gram / lengths / lengths[:, None]
-    np.fill_diagonal(cosines, 1)
-    return cosines
+    lengths = gram.diagonal().clamp(min=_TINY).sqrt()
+    return (gram / lengths / lengths[:, None]).fill_diagonal_(1)

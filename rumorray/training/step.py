@@ -24,8 +24,9 @@ class WeightedStep(nn.Module):
         super().__init__()
         self.network, self.settings = network, task.settings
         self.solving = task.weights is None
-        self.bounds = np.array(task.bounds)
-        first = task.weights or self.bounds + (1 - self.bounds.sum()) / len(self.bounds)
+        bounds = np.array(task.bounds)
+        first = task.weights or bounds + (1 - bounds.sum()) / len(bounds)
+        self.bounds = nn.Buffer(torch.from_numpy(bounds), persistent=False)
         self.weights = nn.Buffer(torch.tensor(first, dtype=torch.float32))
         self.losses = torch.zeros(len(first))
 
@@ -48,4 +49,4 @@ class WeightedStep(nn.Module):
             distributed.all_reduce(gram)
         # A gradient that has diverged is reported at the epoch's end, not by the solver.
         gram = gram.nan_to_num(nan=0, posinf=0, neginf=0)
-        return torch.from_numpy(min_norm(scale_free(gram.cpu().numpy()), self.bounds))
+        return min_norm(scale_free(gram), self.bounds.double())

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from rumorray.corpus.claims import wording_groups, wordings
 from rumorray.corpus.corpus import Corpus
@@ -14,6 +15,7 @@ from rumorray.corpus.readers import Data, read
 from rumorray.corpus.splits import Split, SplitKind, split_corpus
 from rumorray.errors import UserError
 from rumorray.ragged import Ints, codes_of
+from rumorray.storage.digests import digest
 from rumorray.workflows.shortcuts import Check, shortcuts
 
 _MANY_REPEATS = 0.02
@@ -72,7 +74,9 @@ def _failed(checks: list[Check]) -> Iterator[dict[str, Any]]:
 
 def _identical(corpus: Corpus) -> Ints:
     """A number for each wording. Sources without text are all different."""
-    codes = codes_of(wordings(corpus.read(["text"])))
+    by_shard = (wordings(shard.read(["text"])).to_pylist() for shard in corpus.shards)
+    hashes = ([text and digest(text) for text in texts] for texts in by_shard)
+    codes = codes_of(pa.chunked_array(hashes, pa.string()))
     return np.where(codes < 0, codes.max() + 1 + np.arange(len(codes)), codes)
 
 

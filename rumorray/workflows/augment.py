@@ -1,9 +1,7 @@
 """Showing what CEDA does to texts, and to the training split of a corpus."""
 
 import csv
-import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +13,8 @@ from rumorray.models.encoding import segment_sources
 from rumorray.models.mtl.balance import Balanced, balance
 from rumorray.models.mtl.settings import MtlSettings
 from rumorray.spreadsheet import inert
-from rumorray.storage import publish, require_vacant
+from rumorray.storage.places import Location, Place, place
+from rumorray.storage.publishing import publish, require_vacant
 from rumorray.text.augment import Augmenter
 from rumorray.text.segment import join_words, segment
 from rumorray.text.synonyms import write_table
@@ -27,7 +26,7 @@ _COLUMNS = ("label", "operation", "original", "copy")
 def augment(
     data: Data | None = None,
     texts: Sequence[str] = (),
-    out: str | os.PathLike[str] | None = None,
+    out: Location | None = None,
     **options: Any,
 ) -> dict[str, Any]:
     """Each operation's copy of each text, and the copies that `ceda-mtl` would train on.
@@ -35,7 +34,7 @@ def augment(
     `out` is a folder for the extended table and for all the copies. The options are those of
     `train`, and with the same ones the copies are the same.
     """
-    chosen, folder = Options(**options), Path(out).expanduser() if out else None
+    chosen, folder = Options(**options), place(out) if out else None
     if data is None and (folder or not texts):
         raise UserError("--out needs DATA." if folder else "Give DATA, --text or both.")
     if folder:
@@ -45,7 +44,7 @@ def augment(
     result: dict[str, Any] = {"classes": {}, "examples": []}
     if data is not None:
         plan = Plan.make("ceda-mtl", data, chosen)
-        with Monitor(chosen.progress) as monitor, plan.placement.backend(monitor) as backend:
+        with Monitor(chosen.progress) as monitor, plan.backend(monitor) as backend:
             own = segment_sources(plan.split.train.shards, settings.text.segmenter, backend)
             balanced = balance(own, settings.augment, settings.text, chosen.seed, backend)
         augmenter, result = balanced.augmenter, _describe(plan, balanced, folder)
@@ -63,7 +62,7 @@ def augment(
     }
 
 
-def _describe(plan: Plan, balanced: Balanced, out: Path | None) -> dict[str, Any]:
+def _describe(plan: Plan, balanced: Balanced, out: Place | None) -> dict[str, Any]:
     names = plan.classes.names
     rows = [
         (

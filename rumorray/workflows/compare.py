@@ -1,12 +1,9 @@
 """Several models on the same folds and seeds. Each training is an ordinary run."""
 
 import json
-import os
-import shutil
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -28,9 +25,11 @@ from rumorray.reports.tables import as_csv, as_latex, as_markdown
 from rumorray.runs.folder import REPORT, is_run
 from rumorray.runs.predictions import PREDICTIONS, Predictions
 from rumorray.settings import read_settings
-from rumorray.storage import (
-    begin_or_resume,
-    exclusively,
+from rumorray.storage.formats import begin_or_resume
+from rumorray.storage.locks import exclusively
+from rumorray.storage.places import Location, Place, absolute
+from rumorray.storage.publishing import (
+    discard_partial,
     publish,
     publish_file,
     replace_text,
@@ -65,10 +64,10 @@ class Cell:
     fold: int
     plan: Plan
     findings: list[dict[str, Any]]
-    out: Path  # the comparison's folder
+    out: Place  # the comparison's folder
 
     @property
-    def folder(self) -> Path:
+    def folder(self) -> Place:
         name = f"seed{self.plan.detector.seed}-fold{self.fold}"
         return self.out / "runs" / self.variant.name / name
 
@@ -81,12 +80,12 @@ class Cell:
 def compare(
     models: Sequence[str],
     data: Data,
-    out: str | os.PathLike[str],
+    out: Location,
     *,
     split: SplitKind = "claim",
     folds: int | None = None,
     seeds: int = 1,
-    config: str | os.PathLike[str] | None = None,
+    config: Location | None = None,
     settings: Mapping[str, Any] | None = None,
     labels: Mapping[str, str] | None = None,
     benign: str | None = None,
@@ -102,7 +101,7 @@ def compare(
     Options(split=split)
     if seeds < 1 or (folds is not None and folds < 1):
         raise UserError("--seeds and --folds must be at least 1.")
-    out, placement = Path(out).expanduser().absolute(), Placement(1, gpu, local)
+    out, placement = absolute(out), Placement(1, gpu, local)
     variants = resolve_variants(
         [models] if isinstance(models, str) else models, config, settings or {}
     )
@@ -146,8 +145,8 @@ def compare(
 def complete(cells: list[Cell], monitor: Monitor) -> dict[str, Any]:
     """Train the cells that their folder lacks, and write its tables, report and predictions."""
     out, plan = cells[0].out, cells[-1].plan
-    for interrupted in out.glob("runs/*/seed*.partial-*"):
-        shutil.rmtree(interrupted)
+    for cell in cells:
+        discard_partial(cell.folder)
     failures = dict(_train([cell for cell in cells if not _done(cell)], plan.placement, monitor))
     if len(failures) == len({cell.variant.name for cell in cells}):
         listed = "".join(f"\n  {name}: {message}" for name, message in failures.items())
@@ -185,11 +184,13 @@ def _train(cells: list[Cell], placement: Placement, monitor: Monitor) -> Iterato
     """Gives the name of each variant that fails, and why."""
     if not cells:
         return
-    with placement.backend(monitor) as backend:
+    out = cells[0].out
+    shared = cells[0].plan.corpus.folder, out if out.exists() else out.parent
+    with placement.backend(monitor, *shared) as backend:
         ended = backend.run_each(cells, "Training")
         for count, (position, result) in enumerate(ended, 1):
             cell = cells[position]
-            name, log = cell.variant.name, cell.folder.with_suffix(".log")
+            name, log = cell.variant.name, cell.folder.parent / f"{cell.folder.name}.log"
             outcome = "failed" if isinstance(result, Failure) else "done"
             monitor.say(f"{count} of {len(cells)}: {name} {cell.folder.name} {outcome}")
             log.unlink(missing_ok=True)
@@ -199,7 +200,7 @@ def _train(cells: list[Cell], placement: Placement, monitor: Monitor) -> Iterato
 
 
 def _write_results(
-    out: Path, about: dict[str, Any], cells: list[Cell], failures: dict[str, str]
+    out: Place, about: dict[str, Any], cells: list[Cell], failures: dict[str, str]
 ) -> dict[str, Any]:
     runs: dict[str, list[tuple[dict[str, Any], Predictions]]] = {}
     tables = []

@@ -1,6 +1,5 @@
 """The main job on the synthetic sample, which needs no download."""
 
-import os
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from rumorray.engine.cluster import ray_session
 from rumorray.engine.ray_serve import free_port
 from rumorray.errors import UserError
 from rumorray.scoring.known.store import Claims
+from rumorray.storage.places import Location
 from rumorray.workflows.train import train
 
 _SPEED = 60  # a minute of the cascades passes in a second
@@ -31,7 +31,7 @@ NEW_POSTS: list[dict[str, Any]] = [
 
 
 def demo(
-    out: str | os.PathLike[str] | None = None, *, local: bool = False, progress: bool = True
+    out: Location | None = None, *, local: bool = False, progress: bool = True
 ) -> dict[str, Any]:
     """Train IDMO-SA on two Ray workers, and score two new posts. The run is kept only in `out`.
 

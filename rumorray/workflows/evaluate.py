@@ -1,6 +1,5 @@
 """A run's figures on labelled cascades that it has not seen."""
 
-import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,10 +10,11 @@ from rumorray.engine.monitor import Monitor
 from rumorray.errors import UserError
 from rumorray.metrics.summary import summarize
 from rumorray.runs.folder import Run, load
+from rumorray.storage.places import Location
 
 
 def evaluate(
-    run: Run | str | os.PathLike[str],
+    run: Run | Location,
     data: Data,
     *,
     labels: Mapping[str, str] | None = None,

@@ -1,6 +1,5 @@
 """Downloading a public corpus, checking it, and importing it."""
 
-import os
 import shutil
 import string
 import sys
@@ -20,7 +19,8 @@ from rumorray.corpus.importing import import_data
 from rumorray.corpus.public import Public, find_public
 from rumorray.corpus.readers.files import is_archive, unpacked, with_inner_archives
 from rumorray.errors import UserError
-from rumorray.storage import require_vacant
+from rumorray.storage.places import Location, place
+from rumorray.storage.publishing import require_vacant
 
 _SILENCE_SECONDS = 60
 _PIECE_BYTES = 1 << 16
@@ -28,7 +28,7 @@ _PIECE_BYTES = 1 << 16
 
 def get_data(
     name: str,
-    out: str | os.PathLike[str] | None = None,
+    out: Location | None = None,
     *,
     mirror: str | None = None,
     progress: bool = True,
@@ -37,7 +37,7 @@ def get_data(
 
     `mirror` is another address for its archive. The content must be the same.
     """
-    public, target = find_public(name), Path(out or name).expanduser()
+    public, target = find_public(name), place(out or name)
     require_vacant(target)
     url = mirror or public.url
     if progress:

@@ -1,10 +1,11 @@
 """All that is settled and checked before a training's slow work starts."""
 
-import os
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any, Self, get_args
+
+import numpy as np
 
 from rumorray.corpus.corpus import Corpus
 from rumorray.corpus.labels import Classes
@@ -19,6 +20,9 @@ from rumorray.models.contract import Config, Detector, DetectorSettings
 from rumorray.scoring.budget import claims_of, require_enough
 from rumorray.scoring.scorer import Scorer
 from rumorray.settings import dotted, read_settings
+from rumorray.storage.places import Location, Place, place
+
+_MOST_CALIBRATING = 100_000  # cascades, whose traces one process holds
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class Options:
     workers: int = 1
     gpu: bool = False
     local: bool = False
-    config: str | os.PathLike[str] | None = None  # a YAML file of settings
+    config: Location | None = None  # a YAML file of settings
     settings: Mapping[str, Any] = field(default_factory=dict)  # these override the file's
     labels: Mapping[str, str] = field(default_factory=dict)  # from a label to a class, or "drop"
     benign: str | None = None
@@ -44,7 +48,7 @@ class Options:
 
     def given(self) -> dict[str, Any]:
         """The settings that the user chose, by their dotted names."""
-        from_file = read_settings(Path(self.config).expanduser()) if self.config else {}
+        from_file = read_settings(place(self.config)) if self.config else {}
         return dict(dotted(from_file)) | dict(dotted(self.settings))
 
     def resolve(self, kind: type[Config]) -> Config:
@@ -88,6 +92,11 @@ class Plan:
         detector = type(old)(settings, old.classes, old.seed if seed is None else seed)
         return replace(self, detector=detector)
 
+    def backend(
+        self, monitor: Monitor, *shared: Place, checkpoints: Place | None = None
+    ) -> AbstractContextManager[Backend]:
+        return self.placement.backend(monitor, self.corpus.folder, *shared, checkpoints=checkpoints)
+
     def prepare(self, backend: Backend) -> None:
         """Fill the cache, and leave this plan's detector as it is."""
         detector = self.varied(self.detector.settings).detector
@@ -99,8 +108,11 @@ class Plan:
         """Fit and calibrate. The test part is not read."""
         train, validation, detector = self.split.train, self.split.validation, self.detector
         detector.fit(*detector.screen(train, validation, backend), backend)
-        names = self.classes.names
-        return Scorer.fit(self.model, names, detector, validation, backend, train.labels)
+        # Not `sample`: calibration needs the classes in their true shares.
+        turns = np.random.default_rng(detector.seed).permutation(len(validation))
+        some, names = validation.select(turns < _MOST_CALIBRATING), self.classes.names
+        detector.remark_sample(some, validation, "validation cascades to calibrate", backend)
+        return Scorer.fit(self.model, names, detector, some, backend, train.labels)
 
     def describe(self) -> dict[str, Any]:
         sizes = {name: len(part) for name, part in self.split.parts.items()}

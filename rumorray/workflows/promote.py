@@ -1,8 +1,6 @@
 """Making a run the current one of a registry, and going back to an earlier one."""
 
-import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,14 +10,13 @@ from rumorray.corpus.readers import Data, read
 from rumorray.errors import UserError
 from rumorray.runs.folder import Run, load, load_working
 from rumorray.runs.registry import Registry
+from rumorray.storage.places import Location, absolute, is_within
 from rumorray.workflows.evaluate import evaluate
-
-Place = str | os.PathLike[str]
 
 
 def promote(
-    run: Run | Place,
-    registry: Place,
+    run: Run | Location,
+    registry: Location,
     *,
     data: Data | None = None,
     labels: Mapping[str, str] | None = None,
@@ -31,8 +28,8 @@ def promote(
     neither has trained or validated on, unless `force`.
     """
     place, new = _registry(registry), load_working(run.folder if isinstance(run, Run) else run)
-    if place.folder.resolve().is_relative_to(new.folder.resolve()):
-        raise UserError(f"--registry {registry} lies in the run itself. Choose another.")
+    if is_within(place.folder, new.folder):
+        raise UserError(f"--registry {place.folder} lies in the run itself. Choose another.")
     corpus = None if data is None else read(data)
     with place.changing() as manifest:
         check = None
@@ -44,7 +41,7 @@ def promote(
     return versions(registry)
 
 
-def rollback(registry: Place, to: int | None = None) -> dict[str, Any]:
+def rollback(registry: Location, to: int | None = None) -> dict[str, Any]:
     """Make the version that was current before this one current again, or else version `to`."""
     place = _registry(registry)
     place.read()
@@ -62,15 +59,15 @@ def rollback(registry: Place, to: int | None = None) -> dict[str, Any]:
     return versions(registry)
 
 
-def versions(registry: Place) -> dict[str, Any]:
+def versions(registry: Location) -> dict[str, Any]:
     """The `current` version's number, and all `versions`, oldest first."""
     manifest = _registry(registry).read()
     listed = [version.model_dump(mode="json") for version in manifest.versions]
     return {"current": manifest.served[-1], "versions": listed}
 
 
-def _registry(folder: Place) -> Registry:
-    return Registry(Path(folder).expanduser().absolute())
+def _registry(folder: Location) -> Registry:
+    return Registry(absolute(folder))
 
 
 def _check(

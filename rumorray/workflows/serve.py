@@ -18,8 +18,7 @@ from rumorray.serving.guard import is_loopback
 from rumorray.serving.replica import Replica
 from rumorray.serving.settings import TOKEN_VARIABLE, ServerSettings
 from rumorray.settings import as_several, describe_error
-
-Place = str | os.PathLike[str]
+from rumorray.storage.places import Location, place
 
 STORE_VARIABLE = "RUMORRAY_STORE"
 
@@ -28,7 +27,7 @@ _NAMED = re.compile(r"([\w.+-]+)=(.+)")
 
 @contextmanager
 def serve(
-    runs: Place | Sequence[Place],
+    runs: Location | Sequence[Location],
     *,
     host: str = "127.0.0.1",
     port: int = 8000,
@@ -69,16 +68,18 @@ def application(arguments: Mapping[str, Any]) -> Any:
 
 
 def server_settings(
-    runs: Place | Sequence[Place], options: Mapping[str, Any], default_store: str | None = None
+    runs: Location | Sequence[Location],
+    options: Mapping[str, Any],
+    default_store: str | None = None,
 ) -> ServerSettings:
     """The token and the store may come from the environment, where `ps` does not show them."""
     models: dict[str, str] = {}
-    for run in map(os.fspath, as_several(runs)):
+    for run in map(str, as_several(runs)):
         named = None if Path(run).exists() else _NAMED.fullmatch(run)
-        name, place = named.groups() if named else (Path(run).resolve().name, run)
+        name, where = named.groups() if named else (place(run).resolve().name, run)
         if name in models:
             raise UserError(f"Two runs are named {name!r}. Write each as NAME=RUN.")
-        models[name] = place
+        models[name] = where
     usual = {"store": os.environ.get(STORE_VARIABLE) or default_store}
     usual["token"] = os.environ.get(TOKEN_VARIABLE) or None
     given = {name: value for name, value in options.items() if value is not None}

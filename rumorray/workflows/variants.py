@@ -1,16 +1,15 @@
 """The rows of a comparison: models, or named variants of one, with their settings."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from rumorray.errors import UserError
 from rumorray.models.catalog import find_model
 from rumorray.models.contract import DetectorSettings
 from rumorray.settings import read_settings
+from rumorray.storage.places import Location, place
 
 MAJORITY = "majority"
 
@@ -25,13 +24,13 @@ class Variant:
 
 
 def resolve_variants(
-    models: Sequence[str], config: str | os.PathLike[str] | None, settings: Mapping[str, Any]
+    models: Sequence[str], config: Location | None, settings: Mapping[str, Any]
 ) -> list[Variant]:
     """Each of `models` is MODEL or NAME=MODEL, and `config` holds `NAME: {model, settings…}`.
 
     A key of `settings` is NAME:KEY, or a bare KEY for every model that has that setting.
     """
-    rows = _rows(models, read_settings(Path(config).expanduser()) if config else {})
+    rows = _rows(models, read_settings(place(config)) if config else {})
     unused, variants = dict.fromkeys(settings), []
     for name, (model, own) in rows.items():
         kind = find_model(model).settings_type

@@ -45,6 +45,13 @@ def test_workers_that_cannot_be_placed_are_refused_up_front(backend_type, asked)
         backend_type(Monitor(), **asked)
 
 
+def test_a_cluster_that_can_grow_is_refused_only_what_it_can_never_have(backend_type, monkeypatch):
+    monkeypatch.setenv("RUMORRAY_GROWS_TO", "nodes=500,CPU=8,GPU=2")
+    assert backend_type(Monitor(), workers=1000, gpu=True).resources == {"CPU": 4, "GPU": 1}
+    with pytest.raises(UserError, match="room for 1000 workers"):
+        backend_type(Monitor(), workers=1001, gpu=True)
+
+
 def test_preparing_on_ray_data_equals_preparing_locally(
     shared_ray, corpus, idmo_run, tmp_path, monkeypatch, capsys
 ):

@@ -3,21 +3,25 @@ import subprocess
 import sys
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from gensim.models import KeyedVectors
 
 from rumorray import UserError
 from rumorray.text.vectors import VectorSettings, learn_vectors, read_vectors
+from rumorray.text.vocabulary import Vocabulary
 
 WORDS = [f"word{number}" for number in range(100)]
 
 
-@pytest.fixture
-def posts(tmp_path):
+METHODS = pytest.mark.parametrize("method", ["skip-gram", "svd"])
+
+
+def learn(method, seed=0, size=16, words=WORDS, posts=None):
     rng = np.random.default_rng(0)
     lines = [" ".join(rng.choice(WORDS[at : at + 5], 8)) for at in [*range(0, 100, 5)] * 100]
-    (tmp_path / "posts.txt").write_text("\n".join(lines))
-    return tmp_path / "posts.txt"
+    settings = VectorSettings(size=size, method=method)
+    return learn_vectors(Vocabulary(words, None), pa.array(posts or lines), settings, seed)
 
 
 def write_vectors(path, binary):
@@ -27,22 +31,28 @@ def write_vectors(path, binary):
     return path
 
 
-def test_words_of_one_context_lie_together_and_every_dimension_is_used(posts):
-    vectors = learn_vectors(WORDS, posts, VectorSettings(size=16), seed=0)
+@METHODS
+def test_words_of_one_context_lie_together_and_every_dimension_is_used(method):
+    vectors = learn(method)
     similarity = vectors @ vectors.T - 2 * np.eye(len(WORDS))
     assert (similarity.argmax(axis=1) // 5 == np.arange(len(WORDS)) // 5).mean() > 0.95
     spread = np.linalg.svdvals(vectors)
     assert spread.max() < 2 * spread.min()
 
 
-def test_a_seed_fixes_the_vectors_under_any_hash_seed(posts):
-    code = (
-        "import sys, pathlib; from rumorray.text.vectors import *;"
-        f"print(learn_vectors({WORDS}, pathlib.Path(sys.argv[1]), VectorSettings(), 1).tobytes())"
-    )
+@METHODS
+@pytest.mark.parametrize("posts", [["a b", "b c"], ["x y"], ["a"]])
+def test_a_tiny_corpus_gives_every_word_a_direction(method, posts):
+    vectors = learn(method, size=8, words=["a", "b", "c", "alone"], posts=posts)
+    assert np.linalg.norm(vectors, axis=1) == pytest.approx([1] * 4, abs=1e-5)
+
+
+@METHODS
+def test_a_seed_fixes_the_vectors_under_any_hash_seed(method):
+    code = f"from tests.text.test_vectors import learn; print(learn({method!r}, 1).tobytes())"
     one, two = (
         subprocess.check_output(
-            [sys.executable, "-c", code, posts], env=os.environ | {"PYTHONHASHSEED": hash_seed}
+            [sys.executable, "-c", code], env=os.environ | {"PYTHONHASHSEED": hash_seed}
         )
         for hash_seed in "12"
     )

@@ -1,3 +1,6 @@
+from contextlib import nullcontext
+from tests.sizes import TINY_MTL
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -5,8 +8,10 @@ import pytest
 import torch
 
 import rumorray
-from rumorray.training.batches import Batches
-from tests.tasks import NO_DROPOUT, idmo_task, train_locally
+from rumorray.training.batches import Batches, one_ahead
+from rumorray.training.step import WeightedStep
+from tests.sizes import SMALL
+from tests.tasks import NO_DROPOUT, idmo_task, task_of, train_locally
 
 
 def test_training_stops_on_validation_and_keeps_the_best_epoch(corpus):
@@ -46,6 +51,33 @@ def test_ranks_share_the_same_batches_within_the_budget_and_lose_no_row(tmp_path
         assert sizes.sum() <= 150
         cascades += len(sizes)
     assert cascades == sum(len(shard.rows) for shard in task.train)
+
+
+@pytest.mark.parametrize("model", ["idmo-sa", "ceda-mtl"])
+def test_a_step_reads_no_value_back_from_its_device(corpus, moods, model, monkeypatch):
+    """Tensors on the meta device have none, so whatever would stall a GPU raises here."""
+    settings = SMALL if model == "idmo-sa" else TINY_MTL | {"sentiment.data": moods}
+    monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())  # it knows no meta
+    task, device = task_of(model, corpus, **settings), torch.device("meta")
+    step = WeightedStep(task.build(), task).to(device)
+    part = next(Batches(task.train, task, 0, 1).epoch(1))
+    step(part.batch.to(device), 1.0).backward()
+    assert torch.nn.utils.clip_grad_norm_(step.parameters(), 1).is_meta
+
+
+def test_the_next_item_is_made_while_this_one_is_in_use_and_its_error_arrives():
+    second_is_made = threading.Event()
+
+    def items():
+        yield 1
+        second_is_made.set()
+        yield 2
+        raise ValueError("the third")
+
+    ahead = one_ahead(items())
+    assert (next(ahead), second_is_made.wait(10), next(ahead)) == (1, True, 2)
+    with pytest.raises(ValueError, match="the third"):
+        next(ahead)
 
 
 @pytest.mark.gpu

@@ -1,8 +1,17 @@
 import numpy as np
 import pytest
+import torch
 from scipy.optimize import minimize
 
-from rumorray.training.solver import min_norm, scale_free
+from rumorray.training import solver
+
+
+def min_norm(gram, bounds):
+    return solver.min_norm(torch.from_numpy(gram), torch.from_numpy(bounds)).numpy()
+
+
+def scale_free(gram):
+    return solver.scale_free(torch.from_numpy(gram)).numpy()
 
 
 def problem(seed):

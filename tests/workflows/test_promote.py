@@ -68,7 +68,7 @@ def test_a_damaged_run_or_a_failed_copy_changes_nothing(
         raise OSError("No space left on device")
 
     monkeypatch.setattr(shutil, "copytree", fill_the_disk)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(UserError, match="is full"):
         rumorray.promote(svm_run, registry)
     assert rumorray.versions(registry) == before
     assert current_model(registry) == "anytime"

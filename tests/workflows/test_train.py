@@ -6,7 +6,7 @@ import pytest
 import rumorray
 from rumorray import UserError
 from rumorray.runs import folder
-from rumorray.storage import cached
+from rumorray.storage.cache import cached
 from tests.sizes import SMALL
 
 
@@ -120,3 +120,11 @@ def test_flipping_every_test_label_changes_no_choice(records, tmp_path):
     assert true.metrics["test"]["accuracy"] == pytest.approx(
         1 - flipped.metrics["test"]["accuracy"]
     )
+
+
+@pytest.mark.parametrize("model", ["svm", "maxent", "two-step", "svm-ts"])
+def test_a_model_of_one_process_learns_from_a_bounded_sample_and_says_so(model, corpus, tmp_path):
+    settings = {"max_cascades": 100}
+    metrics = rumorray.train(model, corpus, tmp_path / "r", local=True, settings=settings).metrics
+    said = f"It uses 100 of the {metrics['split']['train']} training cascades, for max_cascades."
+    assert said in metrics["remarks"]

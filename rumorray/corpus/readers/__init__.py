@@ -21,9 +21,13 @@ from rumorray.corpus.record import batched, check_record, to_tables
 from rumorray.corpus.times import parse_zone
 from rumorray.corpus.writer import write_corpus
 from rumorray.errors import UserError
-from rumorray.storage import cache_path, cached, digest
+from rumorray.storage.cache import cache_path, cached
+from rumorray.storage.digests import digest
+from rumorray.storage.places import Location, Place, Remote
 
-Data = str | os.PathLike[str] | Source | Corpus | Iterable[Mapping[str, Any]]
+Data = Location | Source | Corpus | Iterable[Mapping[str, Any]]
+
+_NAMED = (str, os.PathLike, Remote, Source, Corpus)  # as against records in memory
 
 
 def read(data: Data | None = None, **options: Any) -> Corpus:
@@ -36,7 +40,7 @@ def read(data: Data | None = None, **options: Any) -> Corpus:
     """
     if isinstance(data, Corpus) and not options:
         return data
-    if not (data is None or isinstance(data, str | os.PathLike | Source | Corpus)):
+    if not (data is None or isinstance(data, _NAMED)):
         return _read_records(data, **options)
     source = as_source(data, **options)
     if source.main and (source.main / MANIFEST).is_file() and not source.patterns:
@@ -45,7 +49,7 @@ def read(data: Data | None = None, **options: Any) -> Corpus:
     return require_sound(Corpus.open(folder, source.name), source.skip_broken)
 
 
-def read_beside(setting: str, path: Path, columns: Mapping[str, str] | None = None) -> Corpus:
+def read_beside(setting: str, path: Place, columns: Mapping[str, str] | None = None) -> Corpus:
     """Read further data that a model's setting names, which the import options do not reach."""
     try:
         return read(path, map=dict(columns or {}))
@@ -69,13 +73,13 @@ def require_apart(setting: str, beside: Corpus, validation: Corpus) -> None:
 
 def tables_of(data: Data | Mapping[str, Any], timezone: str | None = None) -> Iterator[pa.Table]:
     """Cascades to score, a batch at a time. Records in memory never touch the disk."""
-    if isinstance(data, str | os.PathLike | Source | Corpus):
+    if isinstance(data, _NAMED):
         corpus = read(data, **({"timezone": timezone} if timezone else {}))
         return (shard.read() for shard in corpus.shards)
     return to_tables([data] if isinstance(data, Mapping) else data, timezone)
 
 
-def as_source(data: str | os.PathLike[str] | Source | Corpus | None, **options: Any) -> Source:
+def as_source(data: Location | Source | Corpus | None, **options: Any) -> Source:
     if not isinstance(data, Source):
         data = Source(data.folder if isinstance(data, Corpus) else data, **options)
     if data.main and not exists(data.main):

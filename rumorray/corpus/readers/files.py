@@ -18,7 +18,8 @@ import orjson
 
 from rumorray import limits
 from rumorray.errors import UserError
-from rumorray.storage import digest, file_digest
+from rumorray.storage.digests import digest, file_digest
+from rumorray.storage.places import Place, Remote
 
 # Each file by the name that a message should give it, in the order of those names.
 Files = dict[str, Path]
@@ -65,16 +66,19 @@ def with_inner_archives(files: Files, stack: ExitStack) -> Files:
     return files
 
 
-def exists(path: Path) -> bool:
-    return _split(path)[0].exists()
+def exists(path: Place) -> bool:
+    return (path if isinstance(path, Remote) else _split(path)[0]).exists()
 
 
 def is_archive(name: str) -> bool:
     return name.lower().endswith((".zip", *_TAR_ENDINGS))
 
 
-def fingerprint(path: Path) -> str:
+def fingerprint(path: Place) -> str:
     """A key that changes whenever the data under a path does."""
+    if isinstance(path, Remote):
+        entries = path.listing(recursive=True) or [path.info()]
+        return digest(*(f"{entry.path} {entry.size} {entry.mtime_ns}" for entry in entries))
     path, inner = _split(path)
     if path.is_file():
         return digest(path.name, inner, file_digest(path))

@@ -13,23 +13,24 @@ from rumorray.corpus.readers.files import Files, exists, fingerprint, unpacked
 from rumorray.corpus.tables.recipe import ROLES, Recipe, Role, find_recipe, maps_by_role, matches
 from rumorray.corpus.times import DateOrder, parse_zone
 from rumorray.errors import UserError
-from rumorray.storage import digest
+from rumorray.storage.digests import digest
+from rumorray.storage.places import Location, Place, Remote, fetched, place
 
-Place = str | os.PathLike[str]
-Globs = Place | Sequence[Place]
+Glob = str | os.PathLike[str]
+Globs = Glob | Sequence[Glob]
 
 
 @dataclass(frozen=True)
 class Source:
     """A path and the options of `rumorray.read`. Nothing is read until it is needed."""
 
-    path: Place | None = None
+    path: Location | None = None
     posts: Globs = ()
     reposts: Globs = ()
     authors: Globs = ()
     labels: Globs = ()
     map: Mapping[str, str] = field(default_factory=dict)
-    recipe: Place | None = None
+    recipe: str | os.PathLike[str] | None = None
     encoding: str | Sequence[str] | None = None  # each NAME, or GLOB=NAME
     timezone: str | None = None
     dates: DateOrder | None = None
@@ -45,8 +46,8 @@ class Source:
         self.settings()
 
     @property
-    def main(self) -> Path | None:
-        return None if self.path is None else Path(self.path).expanduser()
+    def main(self) -> Place | None:
+        return None if self.path is None else place(self.path)
 
     @property
     def patterns(self) -> list[tuple[Role, str]]:
@@ -88,7 +89,9 @@ class Source:
     def files(self) -> Iterator[tuple[Files, list[tuple[Role, Files]]]]:
         """The path's own files, and those of each glob: inside the path, or else on disk."""
         with ExitStack() as stack:
-            inside = stack.enter_context(unpacked(self.main)) if self.main else {}
+            inside: Files = {}
+            if self.main:
+                inside = stack.enter_context(unpacked(stack.enter_context(fetched(self.main))))
             claimed: list[tuple[Role, Files]] = []
             for role, pattern in self.patterns:
                 found = {name: path for name, path in inside.items() if matches(name, pattern)}
@@ -102,7 +105,8 @@ class Source:
 
 
 def _on_disk(pattern: str) -> list[Path]:
-    path = Path(pattern).expanduser()
+    if isinstance(path := place(pattern), Remote):
+        raise UserError(f"A glob such as {path} cannot name S3. Give its folder as DATA.")
     names = [] if exists(path) else glob.glob(str(path), recursive=True)  # noqa: PTH207 (absolute)
     return [path] if exists(path) else sorted(map(Path, names))
 

@@ -14,7 +14,7 @@ from rumorray.corpus.arrange import COPIES
 from rumorray.corpus.labels import class_named
 from rumorray.corpus.schema import column, with_columns
 from rumorray.ragged import Bools, codes_of, occurrences
-from rumorray.storage import digest
+from rumorray.storage.digests import digest
 from rumorray.text.normalize import normalize
 
 _OPENING = 8  # characters

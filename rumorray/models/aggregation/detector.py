@@ -19,7 +19,7 @@ from rumorray.models.cascades.detector import CascadeDetector
 from rumorray.models.cascades.posts import Posts
 from rumorray.models.network import NetworkTask
 from rumorray.ragged import Floats
-from rumorray.storage import digest
+from rumorray.storage.digests import digest
 
 
 class Aggregation(CascadeDetector[AggregationSettings]):

@@ -19,7 +19,7 @@ from rumorray.models.backend import Backend
 from rumorray.models.contract import Detector, Explanation
 from rumorray.models.linear import FOLDS, Lesson
 from rumorray.models.parts import load_part, save_part
-from rumorray.ragged import Bools, Floats, Ints, occurrences
+from rumorray.ragged import Bools, Floats, Ints
 from rumorray.text.segment import segment_all
 
 _LENGTHS = np.array([0, 2, 5, 10, 20, 30, 50, 100, 200, 400, 1000])
@@ -123,17 +123,11 @@ class Anytime(Detector[AnytimeSettings, State]):
             yield explainer.explain(posts[row], reposts.flatten().field("text"), segmented)
 
     def _sample(self, train: Corpus, backend: Backend) -> Corpus:
-        """Training happens in one process, so it is bounded. Rare classes are thinned last."""
-        sizes = train.repost_counts()
-        order = np.random.default_rng(self.seed).permutation(len(train))
-        turns = occurrences(train.labels[order])
-        order, turns = (values[np.argsort(turns, kind="stable")] for values in (order, turns))
-        posts = np.cumsum(_POSTS_A_SOURCE + np.minimum(sizes, _LENGTHS[-1])[order])
-        kept = np.zeros(len(train), bool)
-        kept[order] = (posts <= self.settings.max_posts) | (turns < FOLDS)
-        if not kept.all():
-            backend.announce(f"Sampling {kept.sum():,} of {len(train):,} cascades, for max_posts")
-        return train.select(kept)
+        """Training happens in one process, so it is bounded."""
+        posts = _POSTS_A_SOURCE + np.minimum(train.repost_counts(), _LENGTHS[-1])
+        kept = train.sample(self.settings.max_posts, self.seed, posts, each_class=FOLDS)
+        self.remark_sample(kept, train, "training cascades, for max_posts", backend)
+        return kept
 
 
 def _first_reposts(shards: Sequence[Shard]) -> pa.Table:

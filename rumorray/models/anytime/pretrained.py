@@ -15,7 +15,7 @@ from rumorray.models.backend import Backend, Derivation
 from rumorray.models.encoders import encoder_model, open_encoder
 from rumorray.models.linear import Lesson, fit_margins
 from rumorray.ragged import Bools, Floats
-from rumorray.storage import digest
+from rumorray.storage.digests import digest
 from rumorray.text.normalize import normalize
 
 _MOST_TOKENS, _BATCH = 160, 16

@@ -18,6 +18,7 @@ from rumorray.models.backend import Backend
 from rumorray.models.baselines.svm import Penalties, best_svm
 from rumorray.models.cascades.detector import CascadeDetector, CascadeSettings
 from rumorray.models.cascades.posts import Posts
+from rumorray.models.contract import OneProcessSettings
 from rumorray.models.parts import load_part, save_part
 from rumorray.ragged import Floats, Ints
 from rumorray.settings import Space
@@ -35,7 +36,7 @@ _SIGNS = [
 _MOST_DOCUMENTS = 5000  # that topics are learnt from
 
 
-class SvmTsSettings(CascadeSettings):
+class SvmTsSettings(CascadeSettings, OneProcessSettings):
     intervals: int = Field(10, ge=1, le=100)
     """Equal stretches of a prefix's time."""
     topics: int = Field(18, ge=1, le=500)

@@ -17,7 +17,7 @@ from rumorray.corpus.corpus import Corpus
 from rumorray.corpus.schema import column
 from rumorray.errors import UserError
 from rumorray.models.backend import Backend
-from rumorray.models.contract import DetectorSettings, Explanation
+from rumorray.models.contract import Explanation, OneProcessSettings
 from rumorray.models.encoding import source_words
 from rumorray.models.occlusion import by_occlusion
 from rumorray.models.prefix import PrefixDetector
@@ -30,7 +30,7 @@ Arrays = dict[str, np.ndarray]
 Labelled = tuple[Any, Ints]  # features and classes
 
 
-class TfidfSettings(DetectorSettings):
+class TfidfSettings(OneProcessSettings):
     max_features: int = Field(500_000, ge=1)
     """The most terms known."""
     segmenter: Segmenter = "rjieba"

@@ -17,7 +17,7 @@ from rumorray.models.encoding import VocabularySettings, fit_vocabulary, segment
 from rumorray.models.occlusion import by_occlusion
 from rumorray.models.prefix import PrefixDetector
 from rumorray.ragged import Bools, Floats, pack
-from rumorray.storage import digest
+from rumorray.storage.digests import digest
 from rumorray.text.segment import split_all
 from rumorray.text.vocabulary import Vocabulary
 

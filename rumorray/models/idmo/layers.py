@@ -15,7 +15,7 @@ from rumorray.ragged import Ints, offsets_of, owners_of, pack, spans
 
 _ATTENTION_KERNEL = 7
 # On a CPU, a feature map of this many tokens stays in the cache between being made and pooled.
-_TOKENS_AT_ONCE = {"cpu": 4096, "cuda": 1 << 20}
+_TOKENS_AT_ONCE, _TOKENS_ON_A_GPU = 4096, 1 << 20
 
 
 class TextCnn(nn.Module):
@@ -88,15 +88,20 @@ class RaggedGru(nn.GRU):
         running = len(lengths) - np.bincount(lengths).cumsum()[:-1]  # sequences at each time
         time, sequence = owners_of(running), longest_first[spans(0, running)]
         blocks = [(len(list(times)), int(width)) for width, times in groupby(running)]
-        by_time = inputs[offsets_of(lengths)[sequence] + time]
+        by_time = _rows(inputs, offsets_of(lengths)[sequence] + time)
 
-        states, hidden = [initial], initial[longest_first][None]
+        states, hidden = [initial], _rows(initial, longest_first)[None]
         parts = by_time.split([length * width for length, width in blocks])
         for part, (length, width) in zip(parts, blocks, strict=True):
             output, hidden = super().forward(part.view(length, width, -1), hidden[:, :width])
             states.append(output.flatten(0, 1))
         firsts = offsets_of(lengths + 1)[:-1]
-        return torch.cat(states)[np.argsort(np.append(firsts, firsts[sequence] + 1 + time))]
+        return _rows(torch.cat(states), np.argsort(np.append(firsts, firsts[sequence] + 1 + time)))
+
+
+def _rows(values: Tensor, rows: Ints) -> Tensor:
+    """Indexing by an array would make a GPU wait until it has been copied."""
+    return values.index_select(0, torch.from_numpy(rows).to(values.device, non_blocking=True))
 
 
 class _StrongestResponse(torch.autograd.Function):
@@ -127,8 +132,8 @@ class _StrongestResponse(torch.autograd.Function):
 def _responses(table: Tensor, texts: Texts) -> Iterator[tuple[Segments, Tensor, Tensor]]:
     """A few texts at a time: their segments, their windows and the convolution over those."""
     sizes = texts.tokens.sizes
-    bounds = offsets_of(sizes)
-    for some in list(pack(sizes, _TOKENS_AT_ONCE[table.device.type], len(sizes))) or [slice(0, 0)]:
+    bounds, most = offsets_of(sizes), _TOKENS_AT_ONCE if table.is_cpu else _TOKENS_ON_A_GPU
+    for some in list(pack(sizes, most, len(sizes))) or [slice(0, 0)]:
         rows = slice(int(bounds[some.start]), int(bounds[some.stop]))
         windows = texts.windows[rows]
         yield texts.tokens.part(some, rows), windows, embedding_bag(windows, table, mode="sum")

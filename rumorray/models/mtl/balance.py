@@ -14,7 +14,9 @@ from rumorray.corpus.schema import column
 from rumorray.models.backend import Backend
 from rumorray.models.encoding import WordSettings, count_words, fit_lexicon
 from rumorray.ragged import Ints, offsets_of, owners_of
-from rumorray.storage import cache_path, cached, digest
+from rumorray.storage.cache import cache_path, cached
+from rumorray.storage.digests import digest
+from rumorray.storage.places import Place
 from rumorray.text.augment import Augmenter, AugmentSettings
 from rumorray.text.synonyms import mine
 
@@ -71,7 +73,7 @@ def _taking(shard: Shard, chosen: np.ndarray) -> Shard:
 
 
 def _copy(
-    augmenter: Augmenter, key: str, seed: int, places: dict[Path, int], originals: Shard
+    augmenter: Augmenter, key: str, seed: int, places: dict[Place, int], originals: Shard
 ) -> Shard:
     def write(folder: Path) -> None:
         posts = column(originals.read_whole().take(originals.rows), "source")

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from rumorray.models.encoders import encoder_model, open_encoder
 from rumorray.ragged import Bools
-from rumorray.storage import digest
+from rumorray.storage.digests import digest
 from rumorray.text.segment import is_word, join_words
 
 

@@ -18,7 +18,7 @@ from rumorray.corpus.schema import column
 from rumorray.models.backend import Backend
 from rumorray.models.encoding import Lexicon, WordSettings
 from rumorray.ragged import Bools, nest, sizes_of, slice_lists, spans
-from rumorray.storage import digest
+from rumorray.storage.digests import digest
 from rumorray.text.vocabulary import Vocabulary, WordCounts
 
 _NONE, _START, _FIRST_TERM = range(3)

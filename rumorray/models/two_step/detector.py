@@ -16,7 +16,7 @@ from rumorray.errors import UserError
 from rumorray.features.calendar import calendar_of
 from rumorray.features.missing import filled_at_random, usual_values
 from rumorray.models.backend import Backend
-from rumorray.models.contract import DetectorSettings, Explanation
+from rumorray.models.contract import Explanation, OneProcessSettings
 from rumorray.models.encoding import is_mostly_chinese, source_words
 from rumorray.models.linear import Lesson
 from rumorray.models.occlusion import by_occlusion
@@ -39,7 +39,7 @@ _OF_THE_SOURCE = ("text", "time", "date", "utc_offset", "images", "topic", "auth
 _LENGTHS = (0, 5, 20, 100, 2**31)  # of the prefixes that it trains on
 
 
-class TwoStepSettings(DetectorSettings):
+class TwoStepSettings(OneProcessSettings):
     trees: int = Field(500, ge=1)
     """The most rounds of boosting. Validation chooses how many are kept."""
     depth: int = Field(3, ge=1, le=20)

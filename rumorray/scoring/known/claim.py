@@ -9,7 +9,7 @@ from rumorray.corpus.labels import BENIGN, class_named
 from rumorray.corpus.values import quoted, read_label, storable
 from rumorray.errors import UserError
 from rumorray.scoring.known.terms import FEWEST_TERMS, Wording
-from rumorray.storage import digest
+from rumorray.storage.digests import digest
 
 Verdict = Literal["false", "true", "undecided"]
 

@@ -1,12 +1,10 @@
 """The store of known claims: one Parquet file, which is replaced whole at each change."""
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -20,7 +18,11 @@ from rumorray.scoring.known.index import Index
 from rumorray.scoring.known.lookup import Lookup, as_table
 from rumorray.scoring.known.table import ClaimTable
 from rumorray.scoring.scorer import Prediction
-from rumorray.storage import cache_path, cached, digest, exclusively, publish_file
+from rumorray.storage.cache import cache_path, cached
+from rumorray.storage.digests import digest
+from rumorray.storage.locks import exclusively
+from rumorray.storage.places import Location, Place, arrow_source, fetched, place, stamp
+from rumorray.storage.publishing import publish_file
 
 FORMAT_VERSION = 1
 
@@ -30,8 +32,8 @@ _VERSION_KEY = b"rumorray.claims.format_version"
 class Claims:
     """Fact-checks with their verdicts and denials. Every use sees the file as it is then."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path).expanduser().resolve()
+    def __init__(self, path: Location) -> None:
+        self.path = place(path).resolve()
 
     def __repr__(self) -> str:
         return f"Claims({str(self.path)!r})"
@@ -49,7 +51,7 @@ class Claims:
 
     def add_table(
         self,
-        table: str | os.PathLike[str],
+        table: Location,
         *,
         map: Mapping[str, str] | None = None,
         rename: Mapping[str, str] | None = None,
@@ -96,7 +98,7 @@ class Claims:
 
     def check(self, cascades: pa.Table, predictions: Iterable[Prediction]) -> Iterator[Prediction]:
         """Add what each source makes or denies of the claims to its prediction."""
-        snapshot = _snapshot(self.path, _stamp(self.path))
+        snapshot = _snapshot(self.path, stamp(self.path))
         for text, prediction in zip(column(cascades, "text").to_pylist(), predictions, strict=True):
             yield prediction | snapshot.additions(text)
 
@@ -130,13 +132,8 @@ class Claims:
                 pq.write_table(table, staging, compression="zstd", write_page_checksum=True)
 
 
-def _stamp(path: Path) -> object:
-    status = path.stat() if path.exists() else None
-    return status and (status.st_ino, status.st_mtime_ns, status.st_size)
-
-
 @lru_cache(maxsize=2)
-def _snapshot(path: Path, stamp: object) -> Lookup:
+def _snapshot(path: Place, stamp: object) -> Lookup:
     claims = _read(path)
     return Lookup(claims, _index(claims))
 
@@ -144,14 +141,15 @@ def _snapshot(path: Path, stamp: object) -> Lookup:
 def _index(claims: pa.Table) -> Index:
     texts = claims["text"].to_pylist()
     entry = cache_path("claim-indexes", digest(*texts))
-    return Index.load(cached(entry, lambda folder: Index.build(texts).save(folder)))
+    with fetched(cached(entry, lambda folder: Index.build(texts).save(folder))) as folder:
+        return Index.load(folder)
 
 
-def _read(path: Path) -> pa.Table:
+def _read(path: Place) -> pa.Table:
     if not path.exists():
         raise UserError(f"{path} does not exist. `rumorray claims add` makes a store of claims.")
     try:
-        with pq.ParquetFile(path, page_checksum_verification=True) as file:
+        with pq.ParquetFile(**arrow_source(path), page_checksum_verification=True) as file:
             version, claims = int((file.schema_arrow.metadata or {})[_VERSION_KEY]), file.read()
     except (OSError, KeyError, ValueError):
         raise UserError(

@@ -8,7 +8,7 @@ from rumorray.corpus.findings import Findings
 from rumorray.corpus.labels import DROP, tidy
 from rumorray.corpus.readers import as_source
 from rumorray.corpus.readers.convert import table_names
-from rumorray.corpus.readers.source import Place, Source
+from rumorray.corpus.readers.source import Source
 from rumorray.corpus.tables.cells import Headings
 from rumorray.corpus.tables.formats import read_rows
 from rumorray.corpus.tables.reader import blaming
@@ -17,6 +17,7 @@ from rumorray.corpus.tables.rows import Rows, plain
 from rumorray.corpus.values import quoted, read_label
 from rumorray.errors import UserError
 from rumorray.scoring.known.claim import Claim, verdict_named
+from rumorray.storage.places import Location
 
 _BODIES = ("text", "content", "内容", "正文")
 _NAMES = {
@@ -42,7 +43,7 @@ class ClaimTable:
     used: dict[str, str] = field(default_factory=dict)
     _unclear: dict[str, list[str]] = field(default_factory=dict)
 
-    def read(self, path: Place, encoding: str | None) -> list[Claim]:
+    def read(self, path: Location, encoding: str | None) -> list[Claim]:
         if unknown := self.columns.keys() - _NAMES.keys():
             raise UserError(
                 f"--map has no field {min(unknown)!r}. The fields are {', '.join(_NAMES)}."

@@ -14,6 +14,7 @@ from optuna.distributions import FloatDistribution
 from rumorray.errors import UserError
 from rumorray.metrics.paired import mean_interval
 from rumorray.runs.predictions import Predictions
+from rumorray.storage.places import fetched
 from rumorray.workflows.compare import Cell, complete
 from rumorray.workflows.standings import dependent_groups
 from rumorray.workflows.tuning.goal import Goal, is_lopsided, on_front
@@ -154,7 +155,8 @@ def _finals(sweep: Sweep, finalists: dict[str, Trial]) -> dict[str, Any]:
     ]
     winner = _best(list(finalists.values()))
     [run] = [own[0] for own in cells.values() if own[0].variant.name == winner.name]
-    sweep.crown(run.variant.settings, partial(shutil.copytree, run.folder, dirs_exist_ok=True))
+    with fetched(run.folder) as best:
+        sweep.crown(run.variant.settings, partial(shutil.copytree, best, dirs_exist_ok=True))
     low, high = rows[1]["interval"]  # of the grid
     return {
         "finalists": rows,

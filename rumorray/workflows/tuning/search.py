@@ -10,7 +10,7 @@ import optuna
 from optuna.distributions import BaseDistribution
 
 from rumorray.models.backend import Pace
-from rumorray.storage import digest
+from rumorray.storage.digests import digest
 from rumorray.workflows.tuning.goal import Goal
 from rumorray.workflows.tuning.space import Point
 from rumorray.workflows.tuning.sweep import Sweep

@@ -1,7 +1,6 @@
 """A sweep's folder: its finished trials, and running those that it lacks."""
 
 import json
-import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -20,7 +19,10 @@ from rumorray.models.contract import DetectorSettings
 from rumorray.reports.pages import study_page
 from rumorray.runs.folder import REPORT, SWEEP, WINNER, is_only_a_run, is_run
 from rumorray.settings import read_settings
-from rumorray.storage import begin_or_resume, exclusively, publish, read_manifest, replace_text
+from rumorray.storage.formats import begin_or_resume, read_manifest
+from rumorray.storage.locks import exclusively
+from rumorray.storage.places import Place, names_in
+from rumorray.storage.publishing import discard_partial, publish, replace_text
 from rumorray.workflows.audit import quick_findings
 from rumorray.workflows.plan import Plan
 from rumorray.workflows.tuning.trial import FORMAT_VERSION, Proposal, Trial, run_trial
@@ -45,7 +47,7 @@ class SweepManifest(BaseModel):
 @dataclass
 class Sweep:
     study: str
-    folder: Path
+    folder: Place
     plan: Plan
     given: Mapping[str, Any]  # the user's settings
     monitor: Monitor
@@ -70,16 +72,19 @@ class Sweep:
         )
         with exclusively(self.folder), self._exit:
             begin_or_resume(self.folder / SWEEP, manifest, FORMAT_VERSION)
-            for interrupted in self.folder.glob(f"{WINNER}.partial-*"):
-                shutil.rmtree(interrupted)
-            for path in sorted(self.folder.glob("trials/[!.]*.json")):
-                self.trials[path.stem] = read_manifest(path, Trial, FORMAT_VERSION)
+            discard_partial(self.folder / WINNER)
+            for path in (
+                self.folder / "trials" / name for name in names_in(self.folder / "trials")
+            ):
+                if path.suffix == ".json" and not path.name.startswith("."):
+                    self.trials[path.stem] = read_manifest(path, Trial, FORMAT_VERSION)
             yield
 
     @cached_property
     def backend(self) -> Backend:
         """Started when first needed, with the corpus prepared once for all trials."""
-        backend = self._exit.enter_context(self.plan.placement.backend(self.monitor))
+        written_by_workers = [self.folder] if self.study == "lambda" else []  # its finalists
+        backend = self._exit.enter_context(self.plan.backend(self.monitor, *written_by_workers))
         self.plan.prepare(backend)
         return backend
 
@@ -119,7 +124,7 @@ class Sweep:
             replace_text(log, f"{proposal.settings}\n\n{result.traceback}")
         else:
             self.trials[name] = result
-            replace_text(log.with_name(f"{name}.json"), result.model_dump_json())
+            replace_text(log.parent / f"{name}.json", result.model_dump_json())
             log.unlink(missing_ok=True)
             outcome = f"macro-F1 {result.validation['macro_f1']:.3f}{', pruned' * result.pruned}"
         running = {one.name for one in self.begun} - self.trials.keys() - self.failures.keys()

@@ -50,7 +50,7 @@ def run_trial(plan: Plan, given: Mapping[str, Any], proposal: Proposal) -> Trial
     began, place = time.perf_counter(), plan.placement
     settings = plan.detector.settings_type.resolve(given, proposal.settings)
     settings.check(place.local, place.gpu)
-    backend = TrialBackend(Monitor(), place.gpu, place.workers, proposal.pace)
+    backend = TrialBackend(Monitor(), place.gpu, workers=place.workers, pace=proposal.pace)
     scorer = plan.varied(settings).fit(backend)
     outcomes, curves = scorer.outcomes_and_curves(plan.split.validation, backend)
 

@@ -1,10 +1,8 @@
 """Which study to run, with everything that it is given checked before any slow work."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from rumorray.corpus.readers import Data
@@ -13,7 +11,8 @@ from rumorray.errors import UserError
 from rumorray.models.catalog import find_model, model_names
 from rumorray.runs.folder import SWEEP
 from rumorray.settings import as_several, read_settings
-from rumorray.storage import require_vacant
+from rumorray.storage.places import Location, absolute, place
+from rumorray.storage.publishing import require_vacant
 from rumorray.workflows.plan import Options, Plan
 from rumorray.workflows.tuning.goal import Goal
 from rumorray.workflows.tuning.lambda_study import simplex_grid, study_lambda
@@ -29,10 +28,10 @@ _A_MODEL_TAKES = {"trials", "space", "objective", "constraint", "no-prune"}
 def tune(
     study: str,
     data: Data,
-    out: str | os.PathLike[str],
+    out: Location,
     *,
     trials: int | None = None,
-    space: Mapping[str, Any] | str | os.PathLike[str] | None = None,
+    space: Mapping[str, Any] | Location | None = None,
     objectives: Sequence[str] = (),
     constraints: Sequence[str] = (),
     prune: bool = True,
@@ -44,7 +43,7 @@ def tune(
     `study` is `lambda`, `sensitivity` or a model. `space` is a mapping or a YAML file of one. The
     further options are those of `train`.
     """
-    out, chosen = Path(out).expanduser().absolute(), Options(**options)
+    out, chosen = absolute(out), Options(**options)
     _refuse_unused(
         study,
         {"trials": trials, "space": space, "step": step, "no-prune": None if prune else True}
@@ -55,7 +54,7 @@ def tune(
     if not (out / SWEEP).is_file():
         require_vacant(out)
     if space is not None and not isinstance(space, Mapping):
-        space = read_settings(Path(space).expanduser())
+        space = read_settings(place(space))
     model, given = "idmo-sa" if study in _TAKES else study, chosen.given()
     settings = find_model(model).settings_type.resolve(given)
 
