@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test test-system lint format
+.PHONY: install demo test tools test-system lint format
 
 install: $(INSTALLED)
 
@@ -16,6 +16,12 @@ demo: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest
+
+tools: .tools
+
+.tools:
+	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge \
+	  seaweedfs etcd kubernetes-server kubernetes-client
 
 test-system: $(INSTALLED)
 	$(BIN)/pytest -m system

@@ -49,7 +49,7 @@ def train(nodes: Cluster, name: str, options: Sequence[str], losing: bool) -> di
     return {
         "seconds": round(time.perf_counter() - began),
         "epochs": len(metrics["epochs"]),
-        "restarts": [line.strip() for line in log if line.startswith("Going on")],
+        "starts": [line.strip() for line in log if line.startswith("Training on")],
         "validation_losses": [round(epoch["validation_loss"], 5) for epoch in metrics["epochs"]],
         **{key: metrics["test"][key] for key in ("cascades", "accuracy", "early_rate")},
         "interval": metrics["test"]["intervals"]["accuracy"],

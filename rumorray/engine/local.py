@@ -42,7 +42,7 @@ class LocalBackend:
 
         from rumorray.training.loop import best_weights, train
 
-        self.announce("Training")
+        self.announce("Starting to train")
         device = torch.device("cuda" if self.gpu else "cpu")
         with checkpoints_of(task, self.checkpoints) as folder:
             worker = _OnlyWorker(device, self.monitor, folder)

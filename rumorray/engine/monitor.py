@@ -62,9 +62,8 @@ class Monitor:
 
     def tell(self, event: Event) -> None:
         if isinstance(event, Start):
-            if event.earlier:
-                workers = f"{event.workers} worker{'s' * (event.workers > 1)}"
-                self.say(f"Going on after epoch {len(event.earlier)}, with {workers}.")
+            after = f", going on after epoch {len(event.earlier)}" if event.earlier else ""
+            self.say(f"Training on {event.workers} worker{'s' * (event.workers > 1)}{after}.")
             for epoch in event.earlier[len(self.epochs) :]:
                 self._keep(epoch)
             return

@@ -5,13 +5,14 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import ray
 import ray.train
 import torch
+from ray.exceptions import RayError
 from ray.train.torch import TorchTrainer, get_device
 from ray.util.queue import Queue
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
@@ -24,6 +25,7 @@ from rumorray.errors import UserError
 from rumorray.models.catalog import THREAD_TUNING
 from rumorray.models.network import NetworkTask, Weights
 from rumorray.storage.places import Place
+from rumorray.storage.publishing import needing_room
 from rumorray.training.loop import best_weights, train
 from rumorray.training.progress import Event, Position
 
@@ -41,10 +43,10 @@ def train_on_ray(
     elastic = workers > 1 and task.settings.strategy == "ddp" and has_several_nodes()
     count: Any = (1, workers) if elastic else workers
     with checkpoints_of(task, kept_in) as folder:
-        with _relay(monitor) as events, _interruptible():
+        with needing_room(folder), _relay(monitor) as relay, _interruptible():
             result = TorchTrainer(
                 lambda config: _work(**config),
-                train_loop_config={"task": task, "events": events, "cpus": int(resources["CPU"])},
+                train_loop_config={"task": task, "relay": relay, "cpus": int(resources["CPU"])},
                 scaling_config=ray.train.ScalingConfig(
                     num_workers=count, use_gpu="GPU" in resources, resources_per_worker=resources
                 ),
@@ -73,40 +75,48 @@ def _interruptible() -> Iterator[None]:
             signal.signal(signal.SIGINT, before)
 
 
+class _Relay(NamedTuple):
+    events: Queue
+    mistakes: Queue
+
+
 @contextmanager
-def _relay(monitor: Monitor) -> Iterator[Queue]:
-    """A queue by which workers on any node reach the monitor, or name a user's mistake."""
+def _relay(monitor: Monitor) -> Iterator[_Relay]:
+    """Queues by which workers on any node reach the monitor, or name a user's mistake."""
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-    events = Queue(actor_options={"num_cpus": 0, "scheduling_strategy": here})
-    mistakes = []
+    options = {"num_cpus": 0, "scheduling_strategy": here}
+    events, mistakes = Queue(actor_options=options), Queue(actor_options=options)
 
     def listen() -> None:
-        while (event := events.get()) is not None:
-            if isinstance(event, UserError):
-                mistakes.append(event)
-            else:
+        with suppress(RayError):  # Ctrl-C has ended Ray's processes too
+            while (event := events.get()) is not None:
                 monitor.tell(event)
 
     listener = threading.Thread(target=listen, daemon=True)
     listener.start()
     try:
-        yield events
-    finally:
+        yield _Relay(events, mistakes)
         events.put(None)
         listener.join()
+        if not mistakes.empty():
+            raise mistakes.get()
+    finally:
         events.shutdown(force=True)
-    if mistakes:
-        raise mistakes[0]
+        mistakes.shutdown(force=True)
 
 
-def _work(task: NetworkTask, events: Queue, cpus: int) -> None:
+def _work(task: NetworkTask, relay: _Relay, cpus: int) -> None:
+    """Only an exception frees the ranks that wait for this one. Ray then starts all anew."""
+    if not relay.mistakes.empty():
+        return
     # Ray's CPUs are only a count, and may be more than the machine has.
     real_share = cores() // ray.train.get_context().get_local_world_size()
     torch.set_num_threads(max(1, min(cpus, real_share)))
     try:
-        train(task, _RayWorker(events))
+        train(task, _RayWorker(relay.events))
     except UserError as error:
-        events.put(error)  # raising it would only have Ray try again
+        relay.mistakes.put(error)
+        raise
 
 
 class _RayWorker:

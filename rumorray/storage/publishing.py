@@ -93,14 +93,15 @@ def is_vacant(target: Place) -> bool:
 
 
 @contextmanager
-def needing_room(folder: Path) -> Iterator[None]:
+def needing_room(folder: Place) -> Iterator[None]:
     """Tell a full disk for what it is. Each library has its own obscure error for one."""
     try:
         yield
     except UserError:
         raise
     except Exception as error:
-        if folder.is_dir() and shutil.disk_usage(folder).free < _NEXT_TO_NO_ROOM:
+        on_disk = isinstance(folder, Path) and folder.is_dir()
+        if on_disk and shutil.disk_usage(str(folder)).free < _NEXT_TO_NO_ROOM:
             raise UserError(f"The disk of {folder} is full. Make room, and try again.") from None
         if "No space left on device" in str(error):
             where = f"{folder}, the cache or {tempfile.gettempdir()}"

@@ -1,6 +1,7 @@
 """One spelling for each text: no markup, one width, one case, simplified Chinese."""
 
 import html
+import re
 import unicodedata
 from functools import cache
 
@@ -13,7 +14,7 @@ _LINE_BREAK = regex.compile(r"<br\s*/?>")
 _TAG = regex.compile(r"</(?:a|span)>|<(?:a|span|img)(?: [^<>]*)?>")
 # html.unescape alone would also turn the "&copy" of a link's query into a sign.
 _ENTITY = regex.compile(r"&#?\w{1,8};")
-_INVISIBLE = regex.compile(r"[\x00-\x08\u00ad\u200b\u200c\u200e\u200f\u2060\ufe0e\ufe0f\ufeff]")
+_INVISIBLE = re.compile(r"[\x00-\x08\u00ad\u200b\u200c\u200e\u200f\u2060\ufe0e\ufe0f\ufeff]")
 
 _QUOTED = regex.compile(r"// ?@|\brt @\w+:")
 _STOCK_PHRASE = regex.compile(r"\s*(?:转发微博|repost)[。.]?\s*")

@@ -1,6 +1,7 @@
 """Cutting Weibo and Twitter text, in any mix of scripts, into words."""
 
 import logging
+import re
 import tempfile
 from collections.abc import Callable
 from functools import cache
@@ -36,7 +37,7 @@ _TOKEN = regex.compile(
     regex.VERBOSE | regex.VERSION1,
 )
 _SPACE_BY_CHINESE = regex.compile(r"(?<=[\p{Han}。、]) | (?=[\p{Han}。、])")
-_LONG_PUNCTUATION = regex.compile(r"([?!.。]{2})[?!.。]+")
+_LONG_PUNCTUATION = re.compile(r"[?!.。](?<=[?!.。]{3})")
 
 
 def segment(text: str, segmenter: Segmenter = "rjieba", repost: bool = False) -> list[str]:
@@ -51,7 +52,7 @@ def segment(text: str, segmenter: Segmenter = "rjieba", repost: bool = False) ->
     if "#" in text:
         text = _HASHTAG.sub(rf" {TOPIC} \1 ", text)
     cut, words = _cutter(segmenter), []
-    for chinese, other in _TOKEN.findall(_LONG_PUNCTUATION.sub(r"\1", text)):
+    for chinese, other in _TOKEN.findall(_LONG_PUNCTUATION.sub("", text)):
         if chinese:
             words += cut(chinese)
         else:

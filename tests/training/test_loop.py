@@ -1,6 +1,5 @@
-from contextlib import nullcontext
-from tests.sizes import TINY_MTL
 import threading
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +9,7 @@ import torch
 import rumorray
 from rumorray.training.batches import Batches, one_ahead
 from rumorray.training.step import WeightedStep
-from tests.sizes import SMALL
+from tests.sizes import SMALL, TINY_MTL
 from tests.tasks import NO_DROPOUT, idmo_task, task_of, train_locally
 
 

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -15,6 +16,7 @@ from rumorray.engine.monitor import Monitor
 from rumorray.storage.cache import cache_path
 from rumorray.storage.places import names_in
 from rumorray.training.progress import Epoch
+from tests.servers import eventually
 from tests.sizes import SMALL
 
 COMMAND = Path(sys.executable).with_name("rumorray")
@@ -37,6 +39,11 @@ def interrupted(corpus, tmp_path, monkeypatch):
     return arguments
 
 
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+
+
 def losses(run):
     return [epoch["validation_loss"] for epoch in run.metrics["epochs"]]
 
@@ -46,7 +53,7 @@ def test_a_resumed_training_repeats_no_epoch_and_ends_as_if_unbroken(interrupted
     capsys.readouterr()
     run = rumorray.train(*interrupted, local=True, settings=SMALL, resume=True)
     log = capsys.readouterr().err
-    assert ("Going on after epoch 2" in log, log.count("Epoch ")) == (True, 1)
+    assert ("going on after epoch 2" in log, log.count("Epoch ")) == (True, 1)
     assert (losses(run), run.metrics["test"]) == (losses(idmo_run), idmo_run.metrics["test"])
     assert len(names_in(cache_path("checkpoints", "any").parent)) == len(kept) - 1
 
@@ -63,7 +70,7 @@ def test_other_settings_are_refused_by_resume_and_start_afresh_without_it(interr
 @pytest.mark.system
 def test_on_ray_ctrl_c_and_a_kill_leave_no_process_and_training_goes_on(corpus, tmp_path):
     command = [COMMAND, "train", "idmo-sa", "--data", corpus.folder, "--out", tmp_path / "run"]
-    settings = SMALL | {"epochs": 25, "patience": 25, "strategy": "zero1"}
+    settings = SMALL | {"epochs": 15, "patience": 15, "strategy": "zero1"}
     command += ["--workers=2", "--resume", *(f"--set={k}={v}" for k, v in settings.items())]
 
     def stop_at_an_epoch(stop):
@@ -74,8 +81,7 @@ def test_on_ray_ctrl_c_and_a_kill_leave_no_process_and_training_goes_on(corpus, 
             started = psutil.Process(driver.pid).children(recursive=True)
             stop(driver.pid)
             driver.wait(60)
-            alive = psutil.wait_procs(started, timeout=60)[1]
-            assert [one for one in alive if one.status() != psutil.STATUS_ZOMBIE] == []
+            eventually(lambda: not any(map(is_alive, started)), 60)
             return driver.returncode, first, driver.stderr.read()
 
     # A terminal signals the whole group.
@@ -85,8 +91,8 @@ def test_on_ray_ctrl_c_and_a_kill_leave_no_process_and_training_goes_on(corpus, 
     _, first, _ = stop_at_an_epoch(lambda pid: os.kill(pid, signal.SIGKILL))
     assert not first.startswith("Epoch 1:")
     log = subprocess.run(command, check=True, capture_output=True, text=True).stderr
-    assert log.count("Epoch ") < 22
-    assert (len(losses(rumorray.load(tmp_path / "run"))), names_in(tmp_path)) == (25, ["run"])
+    assert log.count("Epoch ") < 13
+    assert (len(losses(rumorray.load(tmp_path / "run"))), names_in(tmp_path)) == (15, ["run"])
 
 
 @pytest.mark.system
@@ -115,6 +121,7 @@ def test_a_full_disk_is_one_message_and_spares_the_earlier_run(
         env=os.environ | {"RUMORRAY_CACHE": str(places["cache"])},
         capture_output=True,
         text=True,
+        timeout=200,
     )
     assert done.stdout.replace("ballast\n", "") == "status 2\nrun\n", done.stderr
     assert "Traceback" not in done.stderr
