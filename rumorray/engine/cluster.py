@@ -26,6 +26,9 @@ SILENT = {
 # Ray reads its token once in a process, so every embedded Ray of this one shares it.
 _TOKEN = secrets.token_hex(32)
 
+# An embedded Ray's daemons die with a killed driver. Their workers would train on for a minute.
+_SHORT_LIVED = {"RAY_gcs_rpc_server_reconnect_timeout_s": "5"}
+
 _TUNING = {
     # Ray makes its workers so nice that any other busy program starves them.
     "RAY_worker_niceness": "0",
@@ -79,7 +82,7 @@ def _embedded(workers: int) -> Iterator[None]:
     # Not TMPDIR, which may be too long for the paths of Ray's sockets.
     parent = os.environ.get("RAY_TMPDIR") or ("/tmp" if os.name == "posix" else None)
     with (
-        environment(SILENT | {"RAY_AUTH_TOKEN": _TOKEN}),
+        environment(SILENT | _SHORT_LIVED | {"RAY_AUTH_TOKEN": _TOKEN}),
         tempfile.TemporaryDirectory(prefix="ray-", dir=parent, ignore_cleanup_errors=True) as state,
     ):
         import ray

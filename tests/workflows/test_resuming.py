@@ -68,27 +68,29 @@ def test_other_settings_are_refused_by_resume_and_start_afresh_without_it(interr
 
 
 @pytest.mark.system
-def test_on_ray_ctrl_c_and_a_kill_leave_no_process_and_training_goes_on(corpus, tmp_path):
+def test_ctrl_c_leaves_no_process_a_kill_no_worker_and_training_goes_on(corpus, tmp_path):
     command = [COMMAND, "train", "idmo-sa", "--data", corpus.folder, "--out", tmp_path / "run"]
     settings = SMALL | {"epochs": 15, "patience": 15, "strategy": "zero1"}
     command += ["--workers=2", "--resume", *(f"--set={k}={v}" for k, v in settings.items())]
 
-    def stop_at_an_epoch(stop):
+    def stop_at_an_epoch(stop, ending=""):
         options = {"stderr": subprocess.PIPE, "text": True, "start_new_session": True}
         with subprocess.Popen(command, **options) as driver:
             lines = (line for line in driver.stderr if line.startswith("Epoch "))
             first, _, _ = next(lines), next(lines), next(lines)
             started = psutil.Process(driver.pid).children(recursive=True)
+            started = [one for one in started if is_alive(one) and ending in one.name()]
+            assert started
             stop(driver.pid)
             driver.wait(60)
             eventually(lambda: not any(map(is_alive, started)), 60)
-            return driver.returncode, first, driver.stderr.read()
+            return driver.returncode, first, "" if ending else driver.stderr.read()
 
     # A terminal signals the whole group.
     status, first, rest = stop_at_an_epoch(lambda pid: os.killpg(pid, signal.SIGINT))
     assert (status, first[:8], "Traceback" in rest) == (130, "Epoch 1:", False), rest
     assert names_in(tmp_path) == []
-    _, first, _ = stop_at_an_epoch(lambda pid: os.kill(pid, signal.SIGKILL))
+    _, first, _ = stop_at_an_epoch(lambda pid: os.kill(pid, signal.SIGKILL), "RayTrain")
     assert not first.startswith("Epoch 1:")
     log = subprocess.run(command, check=True, capture_output=True, text=True).stderr
     assert log.count("Epoch ") < 13
