@@ -13,8 +13,9 @@ RUN apt-get update && apt-get install --yes --no-install-recommends python3-dev 
     && rm -rf /var/lib/apt/lists/*
 
 FROM ${DEVICE}
-# KubeRay's own probes call wget, and the cluster launcher calls rsync and ps in a login shell.
-RUN apt-get update && apt-get install --yes --no-install-recommends procps rsync wget \
+# KubeRay's own probes call wget, and the cluster launcher calls ps, ssh and rsync in a login shell.
+RUN apt-get update && apt-get install --yes --no-install-recommends \
+        openssh-client procps rsync wget \
     && rm -rf /var/lib/apt/lists/* \
     && python3 -m venv /opt/venv \
     && echo 'PATH=/opt/venv/bin:$PATH' > /etc/profile.d/venv.sh \
@@ -29,6 +30,7 @@ COPY pyproject.toml README.md /src/
 COPY rumorray /src/rumorray
 RUN pip install --constraint constraints.txt '/src[deepspeed,encoders,postgres]' boto3
 COPY jobs jobs
+RUN install --directory --owner=1000 runs
 
 USER 1000
 # rumorray/engine/cluster.py says why each of these is needed to keep Ray from calling out.

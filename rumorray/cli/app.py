@@ -193,7 +193,9 @@ def compare(
             gpu=gpu,
             local=local,
         )
-    (display.show_json if json else display.show_comparison)(results | {"folder": str(out)})
+    (display.show_json if json else display.show_comparison)(
+        results | {"folder": options.shown(out)}
+    )
 
 
 for _command in (

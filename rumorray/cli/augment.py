@@ -65,4 +65,5 @@ def _show(result: display.Result, out: Path | None) -> None:
     if not (result["table_words"] or result["thesaurus_words"]):
         display.say("To insert and replace words, give DATA or --set augment.thesaurus=FILE.")
     if out and result["table_words"]:
-        display.say(f"To train with your edits, pass --set augment.table={out / 'synonyms.txt'}.")
+        table = options.shown(out / "synonyms.txt")
+        display.say(f"To train with your edits, pass --set augment.table={table}.")

@@ -73,3 +73,10 @@ def pairs(given: list[str] | None, usage: str, may_be_empty: bool = False) -> di
             raise UserError(f"{usage}, not {pair!r}.")
         found[key] = value
     return found
+
+
+def shown(given: Path) -> str:
+    """An argument as the user wrote it: a Path has lost one of the slashes of s3://."""
+    from rumorray.storage.places import place
+
+    return str(place(given))

@@ -50,6 +50,8 @@ def predict(
         raise UserError("Give either DATA or --text.")
     if not run and (not claims or explain or out or rumor_share is not None):
         raise UserError("Name a RUN. Without one, only --claims can be used.")
+    if overwrite and not out:
+        raise UserError("--overwrite is for the file of --out.")
     chosen: dict[str, Any] = {"explain": explain, "claims": claims, "rumor_share": rumor_share}
     loaded = rumorray.load(run) if run else None
     cascades: Any = [{"text": one} for one in text or ()]

@@ -63,4 +63,4 @@ def tune(
             labels=options.labels(label),
             benign=benign,
         )
-    (display.show_json if json else display.show_study)(results | {"folder": str(out)})
+    (display.show_json if json else display.show_study)(results | {"folder": options.shown(out)})

@@ -16,8 +16,10 @@ from rumorray.corpus.readers.source import Source
 from rumorray.corpus.record import to_records
 from rumorray.errors import UserError
 from rumorray.storage.locks import exclusively
-from rumorray.storage.places import Location, Place, fetched, is_within, place
+from rumorray.storage.places import Location, fetched, is_within, place
 from rumorray.storage.publishing import publish, require_vacant
+
+_SHARDS = "shard-*.parquet"
 
 
 def import_data(
@@ -48,15 +50,15 @@ def import_data(
                 corpus, [*renaming.values(), *(earlier.counts("label") if earlier else ())]
             )
             if earlier:
-                own = shutil.ignore_patterns(MANIFEST, REJECTS, "shard-*.parquet")
-                with fetched(target) as before:
+                own = shutil.ignore_patterns(MANIFEST, REJECTS, _SHARDS)
+                with fetched(target, unneeded=_SHARDS) as before:
                     shutil.copytree(before, folder, ignore=own, dirs_exist_ok=True)
     return Corpus.open(target)
 
 
-def preview(source: Source, onto: Place | None, renaming: Mapping[str, str]) -> dict[str, Any]:
+def preview(source: Source, onto: Location | None, renaming: Mapping[str, str]) -> dict[str, Any]:
     """What an import would give, with three cascades under `sample`, each cut at three reposts."""
-    earlier = Corpus.open(onto) if onto and (onto / MANIFEST).is_file() else None
+    earlier = Corpus.open(place(onto)) if onto and (place(onto) / MANIFEST).is_file() else None
     with tempfile.TemporaryDirectory(prefix="rumorray-") as scratch:
         convert(as_source(source), Path(scratch), renaming, earlier)
         corpus = require_sound(Corpus.open(Path(scratch), source.name), skip_broken=True)

@@ -27,7 +27,7 @@ from rumorray.scoring.scorer import Prediction, Scorer
 from rumorray.scoring.stop import StopRule
 from rumorray.settings import read_settings
 from rumorray.storage.formats import read_manifest, read_table
-from rumorray.storage.places import Location, Place, absolute, fetched, names_in
+from rumorray.storage.places import Location, Place, absolute, fetched, names_in, place
 
 FORMAT_VERSION = 1
 MANIFEST = "run.json"
@@ -99,7 +99,7 @@ class Run:
 
 def load(run: Location) -> Run:
     """Open a run, a registry's current one or a sweep's winner. It needs no Ray and no pickle."""
-    folder = absolute(run)
+    run, folder = place(run), absolute(run)
     if Registry(folder).exists():
         run = folder = Registry(folder).current()
     elif (folder / SWEEP).is_file():

@@ -4,76 +4,106 @@ import random
 import threading
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from pathlib import Path
+from functools import cache
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
+from rumorray.errors import UserError
 from rumorray.storage.digests import digest
 from rumorray.storage.places import Place, Remote
 
 LEASE_SECONDS = 30  # on S3, the lock of a process that has died passes on after this
 
-_held: ContextVar[frozenset[Remote]] = ContextVar("held", default=frozenset())
+_held: ContextVar[tuple["_Lease", ...]] = ContextVar("held", default=())
 
 
 @contextmanager
-def exclusively(target: Place, lock: Place | None = None) -> Iterator[None]:
-    """Be the only one that changes something. Others wait.
+def exclusively(
+    target: Place, lock: Place | None = None, waiting: Callable[[], object] = lambda: None
+) -> Iterator[None]:
+    """Be the only one that changes something. Others call `waiting` once, and wait.
 
     On a disk that is among this user's commands, or else among all who use the file `lock`.
     """
-    if isinstance(target, Path):
-        lock = lock or user_cache_path("rumorray") / "locks" / digest(str(target.resolve()))
-        with FileLock(str(lock)):
+    if not isinstance(target, Remote):
+        file = FileLock(
+            str(lock or user_cache_path("rumorray") / "locks" / digest(str(target.resolve())))
+        )
+        try:
+            held = file.acquire(blocking=False)
+        except Timeout:
+            waiting()
+            held = file.acquire()
+        with held:
             yield
-    elif target in _held.get():
+    elif any(lease.target == target for lease in _held.get()):
         yield
     else:
-        before = _held.set(_held.get() | {target})
-        try:
-            with _leased(target):
-                yield
-        finally:
-            _held.reset(before)
+        with _Lease(target).taken(cache(waiting)):
+            yield
 
 
-@contextmanager
-def _leased(target: Remote) -> Iterator[None]:
+def confirm_locks() -> None:
+    """Refuse to go on if a lock on S3 has passed to another while this process stood still."""
+    for lease in _held.get():
+        if not lease.renew():
+            raise UserError(
+                f"This command stalled, and another took over {lease.target}. Run it again."
+            )
+
+
+class _Lease:
     """Arrow has no conditional write. So each puts down a ticket, and wins if it finds no other.
 
     That is sound because a listing on S3 shows every write that has ended.
     """
-    ticket = target.parent / ".locks" / f"{digest(target.key)}-{uuid.uuid4().hex}"
-    released = threading.Event()
 
-    def renew() -> None:
-        while not released.wait(LEASE_SECONDS / 6):
+    def __init__(self, target: Remote) -> None:
+        self.target, self._subject = target, digest(target.key)
+        self._ticket = target.parent / ".locks" / f"{self._subject}-{uuid.uuid4().hex}"
+        self._released = threading.Event()
+
+    @contextmanager
+    def taken(self, waiting: Callable[[], object]) -> Iterator[None]:
+        renewer = threading.Thread(target=self._keep_renewing, daemon=True)
+        before = _held.set((*_held.get(), self))
+        try:
+            while not self._is_alone():
+                self._ticket.unlink()
+                waiting()
+                time.sleep(random.uniform(0.05, 0.5))
+            renewer.start()
+            yield
+        finally:
+            _held.reset(before)
+            self._released.set()
+            if renewer.is_alive():
+                renewer.join()
+            with suppress(OSError):  # it then runs out
+                self._ticket.unlink()
+
+    def renew(self) -> bool:
+        """False once another has removed the ticket."""
+        if is_ours := self._ticket.is_file():
+            self._ticket.write_bytes(b"")
+        return is_ours
+
+    def _keep_renewing(self) -> None:
+        while not self._released.wait(LEASE_SECONDS / 6):
             with suppress(OSError):
-                ticket.write_bytes(b"")
+                self.renew()
 
-    renewer = threading.Thread(target=renew, daemon=True)
-    try:
-        while not _is_alone(ticket):
-            ticket.unlink()
-            time.sleep(random.uniform(0.05, 0.5))
-        renewer.start()
-        yield
-    finally:
-        released.set()
-        if renewer.is_alive():
-            renewer.join()
-        with suppress(OSError):  # it then runs out
-            ticket.unlink()
-
-
-def _is_alone(ticket: Remote) -> bool:
-    ticket.write_bytes(b"")
-    subject = ticket.name.partition("-")[0]
-    tickets = ticket.parent.listing()
-    times = {one.base_name: one.mtime for one in tickets if one.base_name.startswith(subject)}
-    now = times.pop(ticket.name)  # by the server's clock, as the others are
-    return all((now - then).total_seconds() > LEASE_SECONDS for then in times.values())
+    def _is_alone(self) -> bool:
+        self._ticket.write_bytes(b"")
+        tickets = self._ticket.parent.listing()
+        times = {one.path: one.mtime for one in tickets if one.base_name.startswith(self._subject)}
+        now = times.pop(self._ticket.key)  # by the server's clock, as the others are
+        if any((now - then).total_seconds() <= LEASE_SECONDS for then in times.values()):
+            return False
+        for run_out in times:
+            Remote(run_out).unlink()
+        return True

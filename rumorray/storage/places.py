@@ -1,5 +1,6 @@
 """Where something is kept: a path on this machine, or its like on S3."""
 
+import errno
 import os
 import re
 import shutil
@@ -8,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any, Self
@@ -77,8 +79,11 @@ class Remote:
         return sorted(found, key=lambda entry: entry.path)
 
     def read_bytes(self) -> bytes:
-        with self.filesystem.open_input_stream(self.key, compression=None) as file:
-            return bytes(file.read())
+        try:
+            with self.filesystem.open_input_stream(self.key, compression=None) as file:
+                return bytes(file.read())
+        except FileNotFoundError:
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(self)) from None
 
     def read_text(self, encoding: str) -> str:
         return self.read_bytes().decode(encoding)
@@ -152,14 +157,15 @@ def remove(folder: Place) -> None:
 
 
 @contextmanager
-def fetched(source: Place) -> Iterator[Path]:
-    """A file or folder as a path on this machine, for the block."""
+def fetched(source: Place, unneeded: str = "") -> Iterator[Path]:
+    """A file or folder as a path on this machine, for the block. It may lack the unneeded files."""
     if isinstance(source, Path):
         yield source
         return
     with tempfile.TemporaryDirectory(prefix="rumorray-") as scratch:
         copy = Path(scratch, source.name)
         files = [Remote(entry.path) for entry in source.listing(recursive=True) if entry.is_file]
+        files = [file for file in files if not fnmatch(file.name, unneeded)]
         pairs = [(file, copy / file.key.removeprefix(f"{source.key}/")) for file in files]
         if not all(is_within(target, copy) for _, target in pairs):
             raise UserError(f"{source} has a key that leads outside its own folder.")

@@ -8,11 +8,11 @@ import shutil
 import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from rumorray.errors import UserError
-from rumorray.storage.locks import exclusively
+from rumorray.storage.locks import confirm_locks, exclusively
 from rumorray.storage.places import Place, Remote, is_within, names_in, remove, transfer
 
 _UNFINISHED = ".rumorray-unfinished"
@@ -63,6 +63,7 @@ def publish_file(target: Place, replace: bool = False) -> Iterator[Path]:
         if isinstance(target, Path):
             staging.replace(target)
         else:
+            confirm_locks()
             transfer([(staging, target)])
     finally:
         staging.unlink(missing_ok=True)
@@ -89,7 +90,16 @@ def require_vacant(target: Place, remedy: str = "Choose another --out.") -> None
 def is_vacant(target: Place) -> bool:
     """Whether a place is absent, an empty folder, or an upload that has not ended."""
     names = names_in(target)
-    return _UNFINISHED in names or not (names or target.is_file())
+    if _UNFINISHED not in names:
+        return not (names or target.is_file())
+    with suppress(FileNotFoundError):  # it has just ended
+        if spare := (target / _UNFINISHED).read_bytes().decode():
+            raise UserError(
+                f"{target} is being replaced, or that was interrupted. The whole of the new one "
+                f"is at {spare}. If no command is running, move that to {target}."
+            )
+        return True
+    return False
 
 
 @contextmanager
@@ -131,27 +141,24 @@ def _upload(staging: Path, target: Remote, spare: Remote, replace: bool) -> bool
             _fill(staging, spare)  # so that one whole copy exists at every moment
         if taken and not replace:
             return False
-        try:
-            _fill(staging, target)
-        except OSError as error:
-            if not taken:
-                raise
-            raise UserError(f"Cannot replace {target} ({error}). The result is {spare}.") from None
+        _fill(staging, target, note=str(spare) if taken else "")
         remove(spare)
     return True
 
 
-def _fill(staging: Path, target: Remote) -> None:
+def _fill(staging: Path, target: Remote, note: str = "") -> None:
     def is_manifest(name: str) -> bool:
         return name.endswith(".json") and "/" not in name
 
     earlier = [name for name in names_in(target) if name != _UNFINISHED]
-    (target / _UNFINISHED).write_bytes(b"")
+    confirm_locks()
+    (target / _UNFINISHED).write_bytes(note.encode())
     for name in sorted(earlier, key=is_manifest, reverse=True):
         (target / name).unlink() if (target / name).is_file() else remove(target / name)
     paths = (path for path in staging.rglob("*") if path.is_file())
     names = sorted(path.relative_to(staging).as_posix() for path in paths)
     transfer((staging / name, target / name) for name in names if not is_manifest(name))
+    confirm_locks()
     for name in filter(is_manifest, names):
         transfer([(staging / name, target / name)])
     (target / _UNFINISHED).unlink()

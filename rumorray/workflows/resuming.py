@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
@@ -47,7 +48,9 @@ def checkpoints_for(plan: Plan, out: Place, resume: bool, monitor: Monitor) -> I
         settings=settings,
         placement="local" if plan.placement.local else f"{workers} workers",
     )
-    with exclusively(folder):
+    with exclusively(
+        folder, waiting=partial(monitor.say, f"Waiting for another training of {out}…")
+    ):
         if not resume:
             remove(folder)
         elif not manifest.is_file():

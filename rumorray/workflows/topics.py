@@ -21,9 +21,11 @@ def learn_topics(run: Location, data: Data, out: Location) -> dict[str, Any]:
     earlier, folder = load(run), place(out)
     detector = earlier.scorer.detector
     if not isinstance(detector, TwoStep):
-        raise UserError(f"Only two-step has topics, and {run} is a run of {earlier.scorer.model}.")
+        raise UserError(
+            f"Only two-step has topics, and {earlier.folder} is a run of {earlier.scorer.model}."
+        )
     if is_within(folder, earlier.folder):
-        raise UserError(f"--out {out} lies in the run itself. Choose another.")
+        raise UserError(f"--out {folder} lies in the run itself. Choose another.")
     require_vacant(folder)
     corpus = require_topics(read(data))
     lesson = {"corpus": corpus.identity(), **(earlier.scorer.topic_accuracy(corpus) or {})}

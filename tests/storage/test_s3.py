@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -21,7 +22,7 @@ from rumorray.serving.hosting import Host
 from rumorray.storage import locks, publishing
 from rumorray.storage.cache import cache_path, cached
 from rumorray.storage.locks import exclusively
-from rumorray.storage.places import arrow_source, names_in, place, transfer
+from rumorray.storage.places import arrow_source, names_in, place, remove, transfer
 from rumorray.storage.publishing import is_vacant, publish
 from tests.sizes import SMALL
 
@@ -103,11 +104,21 @@ def test_raw_data_is_read_from_s3_and_read_again_when_it_changes(s3, jsonl, reco
         assert len(rumorray.read(str(s3 / "raw") + "/")) == count
 
 
-def test_appending_keeps_the_users_own_files_and_an_export_imports_again(s3, jsonl, records):
+def test_appending_keeps_the_users_own_files_and_an_export_imports_again(s3, cli, jsonl, records):
     rumorray.import_data(jsonl(records[:5]), s3 / "corpus")
     (s3 / "corpus/notes.txt").write_bytes(b"mine")
     with pytest.raises(UserError, match="already exists"):
         rumorray.import_data(jsonl(records[5:9]), s3 / "corpus")
+    dry_run = [
+        "data",
+        "import",
+        jsonl(records[5:9]),
+        "--out",
+        s3 / "corpus",
+        "--append",
+        "--dry-run",
+    ]
+    assert json.loads(cli(*dry_run, "--json")[1])["cascades"] == 9
     both = rumorray.import_data(jsonl(records[5:9]), s3 / "corpus", append=True)
     assert (len(both), (s3 / "corpus/notes.txt").read_bytes()) == (9, b"mine")
     rumorray.export_data(both, s3 / "all.jsonl")
@@ -141,10 +152,30 @@ def test_an_upload_that_breaks_is_no_run_and_does_not_block_the_next(s3, corpus,
 def test_an_overwrite_that_breaks_leaves_a_whole_run_beside_it(s3, corpus, monkeypatch):
     rumorray.train("svm", corpus, s3 / "run", local=True)
     break_uploads_to(s3 / "run", monkeypatch)
-    with pytest.raises(UserError, match=r"broke.*run-\w{8}"):
-        rumorray.train("maxent", corpus, s3 / "run", local=True, overwrite=True)
+    for error, message in ((OSError, "broke"), (UserError, r"interrupted.*run-\w{8}")):
+        with pytest.raises(error, match=message):
+            rumorray.train("maxent", corpus, s3 / "run", local=True, overwrite=True)
     [spare] = [name for name in names_in(s3) if name.startswith("run-")]
     assert rumorray.load(s3 / spare).scorer.model == "maxent"
+
+
+def test_a_broken_append_is_not_taken_for_an_empty_corpus(s3, jsonl, records, monkeypatch):
+    rumorray.import_data(jsonl(records[:5]), s3 / "corpus")
+    with monkeypatch.context() as patch:
+        break_uploads_to(s3 / "corpus", patch)
+        with pytest.raises(OSError, match="broke"):
+            rumorray.import_data(jsonl(records[5:9]), s3 / "corpus", append=True)
+    with pytest.raises(UserError, match="interrupted") as refusal:
+        rumorray.import_data(jsonl(records[5:9]), s3 / "corpus", append=True)
+    assert len(rumorray.read(re.search(r"is at (.*?)\. ", str(refusal.value))[1])) == 9
+
+
+def test_one_whose_lock_has_passed_on_writes_nothing(s3):
+    with exclusively(s3 / "thing"):
+        remove(s3 / ".locks")  # as the next holder does with a ticket that has run out
+        with pytest.raises(UserError, match="another took over"):
+            publishing.replace_text(s3 / "thing", "late")
+    assert not (s3 / "thing").exists()
 
 
 def test_of_two_that_publish_at_once_neither_is_lost(s3):

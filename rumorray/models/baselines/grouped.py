@@ -91,7 +91,9 @@ class _Gru2(Classifier):
 
     def logits(self, batch: _Groups) -> Tensor:
         states, _ = self.gru(self.embedding(batch.bags).unflatten(0, (len(batch.labels), -1)))
-        logits: Tensor = self.output(states[torch.arange(len(states)), batch.filled - 1])
+        logits: Tensor = self.output(
+            states[torch.arange(len(states), device=states.device), batch.filled - 1]
+        )
         return logits
 
 

@@ -1,6 +1,7 @@
 """The settings of IDMO and IDMO-SA."""
 
-from typing import Annotated, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -36,6 +37,13 @@ class CnnGruSettings(NetworkSettings):
         if kernel % 2 == 0:
             raise ValueError("must be odd, so that a window has a middle word")
         return kernel
+
+    @classmethod
+    def implied(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        skip_grams = (
+            given.get("text.vectors.epochs") or given.get("text.vectors.deterministic") is False
+        )
+        return {"text.vectors.method": "skip-gram"} if skip_grams else {}
 
     def check(self, local: bool, gpu: bool) -> None:
         super().check(local, gpu)
