@@ -31,10 +31,10 @@ from rumorray.corpus.labels import Classes
 from rumorray.corpus.prefixes import checkpoints
 from rumorray.corpus.schema import column, repost_counts
 from rumorray.engine.local import LocalBackend
-from rumorray.models.encoding import segment_shards
 from rumorray.models.idmo.detector import IdmoSa
 from rumorray.models.idmo.settings import IdmoSettings
 from rumorray.models.network import NetworkTask
+from rumorray.models.segmenting import segment_shards
 from rumorray.training.batches import Batches
 from rumorray.training.step import WeightedStep
 

@@ -1,4 +1,4 @@
-# For `serve run serve/config.yaml`. Every node must see the runs at these paths, and the cluster's
+# For `serve run serve/config.yaml`. Every node must reach the runs, on S3 or here, and the cluster's
 # environment gives RUMORRAY_STORE and RUMORRAY_TOKEN. Without a token only loopback is answered.
 http_options:
   host: 127.0.0.1

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from fastapi.testclient import TestClient
 from typer.main import get_command
 
 import rumorray
+from benchmarks.tables import with_tables
 from rumorray.cli.app import app
 from rumorray.models.catalog import find_model
 from rumorray.serving.app import create_app
@@ -58,6 +60,40 @@ def test_every_command_shown_parses(line):
     assert command.make_context("rumorray", arguments).params
 
 
+@pytest.mark.parametrize(
+    ("page", "having"),
+    [
+        ("README.md", "data audit"),
+        ("docs/claims.md", "claims add"),
+        ("docs/comparing.md", "data audit"),
+        ("docs/data.md", "data synthesize"),
+        ("docs/evaluation.md", "scores.parquet"),
+        ("docs/importing.md", "--append"),
+        ("docs/training.md", "rollback"),
+    ],
+)
+def test_the_commands_shown_run(
+    shared_ray, cli, page, having, records, svm_run, jsonl, tmp_path, monkeypatch
+):
+    """In a folder with the files that they name. tests/deployment starts the server."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(svm_run.folder, "RUN")
+    rumorray.promote("RUN", "models")
+    rumorray.import_data(jsonl(records[:100]), "corpus" if having == "--append" else "DATA")
+    rumorray.export_data(records[:250], "tuesday.csv" if having == "--append" else "posts.csv")
+    jsonl(records[250:], "newer.jsonl")
+    Path("new-verdicts.csv").write_text(f"id,label\n{records[0]['id']},rumor")
+    Path("fact-checks.csv").write_text("claim,verdict\nx y z,0\nu v w,1\nr s t,2")
+    known = rumorray.Claims("store").add("an earlier claim", "false").id
+
+    [block] = [one for one in blocks("sh", PAGES[ROOT / page]) if having in one]
+    lines = re.findall(r"(?m)^rumorray (?!serve)(.+)", block.replace(" ID ", f" {known} "))
+    assert lines
+    for line in lines:
+        status, _, err = cli(*shlex.split(line, comments=True))
+        assert status == 0, f"{line}: {err}"
+
+
 def test_the_examples_of_segmenting_hold():
     examples = re.findall(r"`([^`]+)` → `([^`]+)`", PAGES[ROOT / "docs/data.md"])
     assert [" ".join(segment(text, repost=True)) for text, _ in examples] == [
@@ -67,8 +103,18 @@ def test_the_examples_of_segmenting_hold():
 
 def test_links_between_pages_lead_somewhere():
     for page, text in PAGES.items():
-        for target in re.findall(r"\]\((?!http)([^)#]+)", text):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", text):
+            linked = (page.parent / target).resolve() if target else page
+            assert linked.exists(), f"{page.name}: {target}"
+            if anchor:
+                titles = re.findall(r"(?m)^#+ (.+)", PAGES[linked].lower())
+                anchors = [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+                assert anchor in anchors, f"{page.name}: {target}#{anchor}"
+
+
+def test_the_comparisons_tables_are_those_of_its_result_files():
+    page = PAGES[ROOT / "docs/benchmarks.md"]
+    assert with_tables(page) == page
 
 
 def test_the_recipe_shown_reads_the_files_that_it_describes(write):

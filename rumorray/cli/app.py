@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
@@ -16,8 +16,10 @@ from rumorray.cli import data as data_commands
 from rumorray.cli import display, options, registry
 from rumorray.cli import serve as server
 from rumorray.cli.augment import augment
+from rumorray.cli.compare import compare
 from rumorray.cli.predict import predict
 from rumorray.cli.reading import Reading, reads_data, source
+from rumorray.cli.train import evaluate, train
 from rumorray.cli.tune import tune
 from rumorray.errors import UserError
 
@@ -86,119 +88,11 @@ def demo(
     return display.say("\nNext: rumorray train anytime --data YOUR.csv --out RUN")
 
 
-@app.command()
-@reads_data
-def train(
-    reading: Reading,
-    model: options.Model,
-    data: options.Data = None,
-    out: options.Out = None,
-    split: options.Split = "claim",
-    seed: options.Seed = 0,
-    workers: options.Workers = 1,
-    gpu: options.Gpu = False,
-    local: options.Local = False,
-    config: options.Config = None,
-    set_: options.Set = None,
-    overwrite: options.Overwrite = False,
-    resume: Annotated[
-        bool, Option("--resume", help="Go on from an interrupted training's last epoch.")
-    ] = False,
-    prepare_only: options.PrepareOnly = False,
-    label: options.Label = None,
-    benign: options.Benign = None,
-    json: options.Json = False,
-) -> None:
-    """Train a model, test it on held-out cascades, and write a run."""
-    given = source(data, reading)
-    chosen: dict[str, Any] = {
-        "split": split,
-        "seed": seed,
-        "workers": workers,
-        "gpu": gpu,
-        "local": local,
-        "config": config,
-        "settings": options.settings(set_),
-        "labels": options.labels(label),
-        "benign": benign,
-    }
-    with redirect_stdout(sys.stderr):
-        if prepare_only:
-            result, show = rumorray.prepare(model, given, **chosen), display.show_preparing
-        elif out:
-            run = rumorray.train(model, given, out, overwrite=overwrite, resume=resume, **chosen)
-            result, show = run.metrics | {"run": str(run.folder)}, display.show_training
-        else:
-            raise UserError("Name a folder for the run with --out.")
-    (display.show_json if json else show)(result)
-
-
-@app.command()
-@reads_data
-def evaluate(
-    reading: Reading,
-    run: options.Run,
-    data: options.Data = None,
-    label: options.Label = None,
-    json: options.Json = False,
-) -> None:
-    """Measure a run on labelled cascades that it has not seen."""
-    figures = rumorray.evaluate(run, source(data, reading), labels=options.labels(label))
-    (display.show_json if json else display.show_evaluation)(figures)
-
-
-app.command()(predict)
-
-
-@app.command()
-@reads_data
-def compare(
-    reading: Reading,
-    out: Annotated[Path, Option(metavar="DIR", help="The folder to write, or to go on with.")],
-    models: Annotated[
-        list[str] | None, Argument(metavar="MODEL...", help="Each a MODEL, or NAME=MODEL.")
-    ] = None,
-    data: options.Data = None,
-    split: options.Split = "claim",
-    folds: Annotated[int | None, Option(help="Cross-validate, instead of one split.")] = None,
-    seeds: Annotated[int, Option(help="Repeat it all with seeds 0 to N - 1.")] = 1,
-    config: Annotated[
-        Path | None, Option(metavar="FILE.yaml", help="Variants, as `NAME: {model: …, KEY: …}`.")
-    ] = None,
-    set_: Annotated[
-        list[str] | None,
-        Option(
-            "--set", metavar="KEY=VALUE", help="For every model that has it, or NAME:KEY=VALUE."
-        ),
-    ] = None,
-    gpu: Annotated[bool, Option("--gpu", help="Give each training a GPU.")] = False,
-    local: options.Local = False,
-    label: options.Label = None,
-    benign: options.Benign = None,
-    json: options.Json = False,
-) -> None:
-    """Train several models on the same folds and seeds, and test each against the best."""
-    with redirect_stdout(sys.stderr):
-        results = rumorray.compare(
-            models or [],
-            source(data, reading),
-            out,
-            split=split,
-            folds=folds,
-            seeds=seeds,
-            config=config,
-            settings=options.settings(set_),
-            labels=options.labels(label),
-            benign=benign,
-            gpu=gpu,
-            local=local,
-        )
-    (display.show_json if json else display.show_comparison)(
-        results | {"folder": options.shown(out)}
-    )
-
-
 for _command in (
+    train,
+    evaluate,
+    predict,
+    compare,
     tune,
     augment,
     registry.promote,

@@ -185,6 +185,10 @@ class Corpus:
             "unused_columns": reading.unused_columns,
         }
 
+    def identity_with(self, labelled: "Corpus") -> dict[str, Any]:
+        """The same, for a result that was measured on its labelled cascades."""
+        return self.identity() | {"unlabelled": len(self) - len(labelled)}
+
     def info(self) -> dict[str, Any]:
         """Counts of what was read, repaired and rejected."""
         reading = self.manifest.reading

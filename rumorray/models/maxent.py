@@ -22,9 +22,9 @@ from rumorray.models.contract import (
     OneProcessSettings,
     weighed_words,
 )
-from rumorray.models.encoding import source_words
 from rumorray.models.parts import load_part, save_part
 from rumorray.models.prefix import PrefixDetector
+from rumorray.models.segmenting import source_words
 from rumorray.ragged import Bools, Floats, Ints
 from rumorray.settings import File, Space
 from rumorray.text.segment import Segmenter, split_all

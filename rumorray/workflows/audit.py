@@ -45,7 +45,7 @@ def audit(
         *shortcuts(labelled, names, groups, thorough=True),
     ]
     return {
-        "corpus": corpus.identity() | {"unlabelled": len(corpus) - len(labelled)},
+        "corpus": corpus.identity_with(labelled),
         "classes": dict(zip(names, np.bincount(labelled.labels).tolist(), strict=True)),
         "findings": list(_failed(checks)),
         "checks": list(map(asdict, checks)),

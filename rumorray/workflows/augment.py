@@ -9,9 +9,9 @@ import numpy as np
 from rumorray.corpus.readers import Data
 from rumorray.engine.monitor import Monitor
 from rumorray.errors import UserError
-from rumorray.models.encoding import segment_sources
 from rumorray.models.mtl.balance import Balanced, balance
 from rumorray.models.mtl.settings import MtlSettings
+from rumorray.models.segmenting import segment_sources
 from rumorray.spreadsheet import inert
 from rumorray.storage.places import Location, Place, place
 from rumorray.storage.publishing import publish, require_vacant

@@ -41,6 +41,6 @@ def evaluate(
     return figures | {
         "model": run.scorer.model,
         "calibrated": run.scorer.calibration is not None,
-        "corpus": corpus.identity() | {"unlabelled": len(corpus) - len(labelled)},
+        "corpus": corpus.identity_with(labelled),
         "left_out": len(labelled) - len(unseen),
     }

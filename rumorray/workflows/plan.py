@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self, get_args
 
 import numpy as np
+from pydantic import BaseModel
 
 from rumorray.corpus.corpus import Corpus
 from rumorray.corpus.labels import Classes
@@ -53,6 +54,16 @@ class Options:
 
     def resolve(self, kind: type[Config]) -> Config:
         return kind.resolve(self.given())
+
+
+class Undertaking(BaseModel):
+    """What stored work must share with a plan in order to be taken up by it."""
+
+    corpus: str
+    labels: dict[str, Any]
+    seed: int
+    split: str
+    settings: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -114,6 +125,15 @@ class Plan:
         detector.remark_sample(some, validation, "validation cascades to calibrate", backend)
         return Scorer.fit(self.model, names, detector, some, backend, train.labels)
 
+    def undertaking(self) -> Undertaking:
+        return Undertaking(
+            corpus=self.corpus.checksum,
+            labels=self.classes.model_dump(),
+            seed=self.detector.seed,
+            split=self.split.checksum,
+            settings=self.detector.settings.model_dump(mode="json"),
+        )
+
     def describe(self) -> dict[str, Any]:
         sizes = {name: len(part) for name, part in self.split.parts.items()}
         split = {"kind": self.split.kind, "checksum": self.split.checksum, **sizes}
@@ -121,8 +141,7 @@ class Plan:
             split["tested_events"] = sorted(self.split.test.counts("event"))
         return {
             "model": self.model,
-            "corpus": self.corpus.identity()
-            | {"unlabelled": len(self.corpus) - len(self.labelled)},
+            "corpus": self.corpus.identity_with(self.labelled),
             "split": split | {"unplaced": self.split.unplaced},
             "seed": self.detector.seed,
         }

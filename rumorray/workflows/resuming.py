@@ -3,9 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
-
-from pydantic import BaseModel
 
 from rumorray.engine.monitor import Monitor
 from rumorray.storage.cache import cache_path
@@ -14,21 +11,16 @@ from rumorray.storage.formats import begin_or_resume
 from rumorray.storage.locks import exclusively
 from rumorray.storage.places import Place, remove
 from rumorray.storage.publishing import discard_partial
-from rumorray.workflows.plan import Plan
+from rumorray.workflows.plan import Plan, Undertaking
 
 FORMAT_VERSION = 1
 
 
-class Training(BaseModel):
+class Training(Undertaking):
     """What must be the same for a checkpoint to be of use."""
 
     format_version: int = FORMAT_VERSION
     model: str
-    corpus: str
-    labels: dict[str, Any]
-    seed: int
-    split: str
-    settings: dict[str, Any]
     placement: str
 
 
@@ -36,18 +28,12 @@ class Training(BaseModel):
 def checkpoints_for(plan: Plan, out: Place, resume: bool, monitor: Monitor) -> Iterator[Place]:
     """A folder of the cache that belongs to `out`, and is removed if the block ends well."""
     folder = cache_path("checkpoints", digest(str(out.resolve())))
-    manifest, settings = folder / "training.json", plan.detector.settings.model_dump(mode="json")
+    manifest, undertaking = folder / "training.json", plan.undertaking()
     # Each worker of ZeRO has a part of the checkpoint, so their number cannot change.
-    workers = plan.placement.workers if settings.get("strategy", "ddp") != "ddp" else "any"
-    training = Training(
-        model=plan.model,
-        corpus=plan.corpus.checksum,
-        labels=plan.classes.model_dump(),
-        seed=plan.detector.seed,
-        split=plan.split.checksum,
-        settings=settings,
-        placement="local" if plan.placement.local else f"{workers} workers",
-    )
+    is_zero = undertaking.settings.get("strategy", "ddp") != "ddp"
+    workers = f"{plan.placement.workers} workers" if is_zero else "Ray"
+    placement = "local" if plan.placement.local else workers
+    training = Training(model=plan.model, placement=placement, **dict(undertaking))
     with exclusively(
         folder, waiting=partial(monitor.say, f"Waiting for another training of {out}…")
     ):

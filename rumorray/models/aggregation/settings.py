@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
 from rumorray.models.cascades.detector import CascadeSettings
-from rumorray.models.encoding import VocabularySettings
+from rumorray.models.lexicon import VocabularySettings
 from rumorray.models.network import NetworkSettings, Optimizer
 from rumorray.settings import Space, as_several, default
 

@@ -40,7 +40,7 @@ class Anytime(Detector[AnytimeSettings, State]):
     pretrained: tuple[Encoder, VectorReader] | None = None
 
     def prepare(self, train: Corpus, validation: Corpus, backend: Backend) -> list[Shard]:
-        from rumorray.models.encoding import segment_shards
+        from rumorray.models.segmenting import segment_shards
 
         return segment_shards(train.shards, self.settings.segmenter, backend)
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from rumorray.corpus.corpus import Corpus
 from rumorray.models.encoders import check_encoder
-from rumorray.models.encoding import is_mostly_chinese
+from rumorray.models.segmenting import is_mostly_chinese
 from rumorray.models.sources.detector import Recompute, SourceDetector, SourceSettings
 from rumorray.models.sources.network import SourceNetwork
 from rumorray.models.sources.pieces import PieceReader

@@ -18,9 +18,9 @@ from rumorray.corpus.schema import column
 from rumorray.errors import UserError
 from rumorray.models.backend import Backend
 from rumorray.models.contract import Explanation, OneProcessSettings
-from rumorray.models.encoding import source_words
 from rumorray.models.occlusion import by_occlusion
 from rumorray.models.prefix import PrefixDetector
+from rumorray.models.segmenting import source_words
 from rumorray.ragged import Bools, Floats, Ints
 from rumorray.settings import Space
 from rumorray.text.segment import Segmenter, split_all

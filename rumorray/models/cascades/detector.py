@@ -13,9 +13,10 @@ from rumorray.corpus.schema import column, repost_counts
 from rumorray.models.backend import Backend, Derivation
 from rumorray.models.cascades.posts import Posts, encode
 from rumorray.models.contract import DetectorSettings, Explanation
-from rumorray.models.encoding import VocabularySettings, fit_vocabulary, segment_shards
+from rumorray.models.lexicon import VocabularySettings, fit_vocabulary
 from rumorray.models.occlusion import by_occlusion
 from rumorray.models.prefix import PrefixDetector
+from rumorray.models.segmenting import segment_shards
 from rumorray.ragged import Bools, Floats, pack
 from rumorray.storage.digests import digest
 from rumorray.text.segment import split_all

@@ -17,7 +17,7 @@ from rumorray.corpus.corpus import Corpus, Shard
 from rumorray.models.backend import Backend
 from rumorray.models.cascades.detector import CascadeDetector, CascadeSettings
 from rumorray.models.cascades.posts import Posts
-from rumorray.models.encoding import Lexicon, WordSettings, fit_lexicon
+from rumorray.models.lexicon import Lexicon, WordSettings, fit_lexicon
 from rumorray.models.network import (
     Batch,
     Classifier,

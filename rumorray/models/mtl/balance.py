@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from rumorray.corpus.corpus import Shard, checksum_of
 from rumorray.corpus.schema import column
 from rumorray.models.backend import Backend
-from rumorray.models.encoding import WordSettings, count_words, fit_lexicon
+from rumorray.models.lexicon import WordSettings, count_words, fit_lexicon
 from rumorray.ragged import Ints, offsets_of, owners_of
 from rumorray.storage.cache import cache_path, cached
 from rumorray.storage.digests import digest

@@ -14,9 +14,10 @@ from rumorray.corpus.corpus import Corpus, Shard
 from rumorray.corpus.schema import column
 from rumorray.models.backend import Backend, Derivation
 from rumorray.models.contract import Explanation, weighed_words
-from rumorray.models.encoding import fit_lexicon, segment_sources
+from rumorray.models.lexicon import fit_lexicon
 from rumorray.models.network import NetworkSettings, NetworkTask, Schedule, Trained
 from rumorray.models.prefix import PrefixDetector
+from rumorray.models.segmenting import segment_sources
 from rumorray.models.sources.network import SourceNetwork, TokenBatch, collate, lengths
 from rumorray.models.sources.pieces import PieceReader
 from rumorray.models.sources.terms import TermReader, TermSettings

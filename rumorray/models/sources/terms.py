@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from rumorray.corpus.corpus import Shard
 from rumorray.corpus.schema import column
 from rumorray.models.backend import Backend
-from rumorray.models.encoding import Lexicon, WordSettings
+from rumorray.models.lexicon import Lexicon, WordSettings
 from rumorray.ragged import Bools, nest, sizes_of, slice_lists, spans
 from rumorray.storage.digests import digest
 from rumorray.text.vocabulary import Vocabulary, WordCounts

@@ -17,11 +17,11 @@ from rumorray.features.calendar import calendar_of
 from rumorray.features.missing import filled_at_random, usual_values
 from rumorray.models.backend import Backend
 from rumorray.models.contract import Explanation, OneProcessSettings
-from rumorray.models.encoding import is_mostly_chinese, source_words
 from rumorray.models.linear import Lesson
 from rumorray.models.occlusion import by_occlusion
 from rumorray.models.parts import load_part, save_part
 from rumorray.models.prefix import PrefixDetector
+from rumorray.models.segmenting import is_mostly_chinese, source_words
 from rumorray.models.two_step.features import (
     Features,
     StringScore,

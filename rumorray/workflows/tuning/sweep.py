@@ -8,8 +8,6 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
-
 from rumorray import __version__
 from rumorray.engine.monitor import Monitor
 from rumorray.engine.trials import run_trials
@@ -24,23 +22,18 @@ from rumorray.storage.locks import exclusively
 from rumorray.storage.places import Place, names_in
 from rumorray.storage.publishing import discard_partial, publish, replace_text
 from rumorray.workflows.audit import quick_findings
-from rumorray.workflows.plan import Plan
+from rumorray.workflows.plan import Plan, Undertaking
 from rumorray.workflows.tuning.trial import FORMAT_VERSION, Proposal, Trial, run_trial
 
 # A proposal, or the name of one and what makes it when its turn has come.
 Entry = Proposal | tuple[str, Callable[[str], Proposal | None]]
 
 
-class SweepManifest(BaseModel):
+class SweepManifest(Undertaking):
     """What every trial in the folder shares. More trials may be added later."""
 
     format_version: int = FORMAT_VERSION
     study: str
-    corpus: str
-    labels: dict[str, Any]
-    split: str
-    seed: int
-    settings: dict[str, Any]
     design: dict[str, Any]
 
 
@@ -60,16 +53,7 @@ class Sweep:
     @contextmanager
     def opened(self, design: dict[str, Any]) -> Iterator[None]:
         """Start the sweep, or take up the same one where it stopped."""
-        plan = self.plan
-        manifest = SweepManifest(
-            study=self.study,
-            corpus=plan.corpus.checksum,
-            labels=plan.classes.model_dump(),
-            split=plan.split.checksum,
-            seed=plan.detector.seed,
-            settings=plan.detector.settings.model_dump(mode="json"),
-            design=design,
-        )
+        manifest = SweepManifest(study=self.study, design=design, **dict(self.plan.undertaking()))
         with exclusively(self.folder), self._exit:
             begin_or_resume(self.folder / SWEEP, manifest, FORMAT_VERSION)
             discard_partial(self.folder / WINNER)
