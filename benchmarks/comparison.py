@@ -48,7 +48,8 @@ class Cell:
 
 
 def cells() -> list[Cell]:
-    everything = model_names()
+    # The quick two stand beside the rest too, so that a table has them on the same cascades.
+    rest = [name for name in model_names() if name not in ("idmo-sa", "ced")]
     groups: list[tuple[str, SplitKind, int, Any]] = [
         ("ced", "random", 5, (*_MAIN, "idmo")),
         ("ced", "claim", 5, _MAIN),
@@ -60,9 +61,9 @@ def cells() -> list[Cell]:
         ("rumoureval", "given", 1, _MAIN),
         ("weibo21", "given", 1, _WITHOUT_REPOST_TEXT),
         ("constraint", "given", 1, _WITHOUT_REPOST_TEXT),
-        ("ced", "random", 1, everything),
-        ("ced", "claim", 1, everything),
-        ("pheme", "random", 1, everything),
+        ("ced", "random", 1, [name for name in rest if name != "idmo"]),
+        ("ced", "claim", 1, rest),
+        ("pheme", "random", 1, rest),
     ]
     return [
         Cell(name, split, folds, one) for name, split, folds, models in groups for one in models

@@ -60,7 +60,7 @@ def _figures(result: dict[str, Any]) -> list[str]:
         _share(test["early_rate"]),
         _share(test["stability"]),
         f"{result['seconds_a_fold']:,.0f}",
-        f"{float(f'{rate:.2g}'):,g}",
+        f"{float(f'{rate:.2g}'):,g}" if rate else "",
     ]
 
 

@@ -64,6 +64,7 @@ class Monitor:
         if isinstance(event, Start):
             after = f", going on after epoch {len(event.earlier)}" if event.earlier else ""
             self.say(f"Training on {event.workers} worker{'s' * (event.workers > 1)}{after}.")
+            del self.epochs[len(event.earlier) :]  # their checkpoint was lost with a worker
             for epoch in event.earlier[len(self.epochs) :]:
                 self._keep(epoch)
             return
@@ -71,8 +72,6 @@ class Monitor:
             doing = f"Epoch {event.epoch} of at most {event.epochs}"
             self._bar.update(self._task, description=doing, total=1, completed=event.done)
             return
-        if event.number <= len(self.epochs):
-            return  # a worker died before its checkpoint was stored, and the epoch was run again
         weights = " ".join(f"{fmean(values):.2f}" for values in event.weights.values())
         self._console.print(
             f"Epoch {event.number}: validation loss {event.validation_loss:.4f}, "
