@@ -13,9 +13,11 @@ import sys
 import tempfile
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import rumorray
 from benchmarks.cost import measure
+from rumorray.engine.cluster import cores
 
 MOST_RATIO, MOST_GIB = 11, 4
 
@@ -50,10 +52,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--posts", type=int, default=1_300_000, help="of the smaller corpus")
     posts = parser.parse_args().posts
-    sizes = {size: stages(size) for size in (_NEXT_TO_NONE, posts, 10 * posts)}
+    with patch("rumorray.corpus.writer.SHARD_POSTS", _NEXT_TO_NONE // 2):  # or Ray Data would rest
+        sizes = {_NEXT_TO_NONE: stages(_NEXT_TO_NONE)}
+    sizes |= {size: stages(size) for size in (posts, 10 * posts)}
     start_up, small, large = (sum(one["seconds"].values()) for one in sizes.values())
     ratio = round((large - start_up) / (small - start_up), 1)
-    print(json.dumps({"posts": sizes, "ratio": ratio}, indent=1))
+    print(json.dumps({"cores": cores(), "posts": sizes, "ratio": ratio}, indent=1))
     sys.exit(ratio > MOST_RATIO or max(sizes[10 * posts]["gib"].values()) > MOST_GIB)
 
 

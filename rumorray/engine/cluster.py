@@ -67,10 +67,12 @@ def would_embed() -> bool:
 
 
 def cores() -> int:
-    """The cores that this process may use, within a container's quota."""
+    """The cores that this process may use, within a container's quota and its own affinity."""
     from ray._private.utils import get_num_cpus
 
-    return max(1, int(get_num_cpus(override_docker_cpu_warning=True)))
+    quota = int(get_num_cpus(override_docker_cpu_warning=True))
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else quota
+    return max(1, min(quota, allowed))
 
 
 def _is_connected() -> bool:

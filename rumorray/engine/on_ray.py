@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import ray
 
 from rumorray.corpus.corpus import Shard
-from rumorray.engine.capacity import Resources, room_for, worker_resources
+from rumorray.engine.capacity import Resources, has_several_nodes, room_for, worker_resources
 from rumorray.engine.local import LocalBackend
 from rumorray.engine.monitor import Monitor
 from rumorray.errors import UserError
@@ -42,7 +42,9 @@ class RayBackend:
     def map_shards(
         self, function: Callable[[Shard], Result], shards: Sequence[Shard], doing: str
     ) -> Iterator[Result]:
-        return self.monitor.track(_map_on_ray_data(function, shards), len(shards), doing)
+        # On this machine, a worker would take longer to start than a lone shard takes here.
+        apply: Any = map if len(shards) < 2 and not has_several_nodes() else _map_on_ray_data
+        return self.monitor.track(apply(function, shards), len(shards), doing)
 
     def run_each(
         self, tasks: Sequence[Callable[[], Result]], doing: str

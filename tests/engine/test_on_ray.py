@@ -36,7 +36,7 @@ def test_a_users_mistake_in_a_task_keeps_its_plain_message(backend_type, corpus)
         raise UserError("Mend this.")
 
     with pytest.raises(UserError, match=r"^Mend this\.$"):
-        list(backend_type(Monitor()).map_shards(refuse, corpus.shards, "Trying"))
+        list(backend_type(Monitor()).map_shards(refuse, corpus.shards * 2, "Trying"))
 
 
 @pytest.mark.parametrize("asked", [{"workers": 1000}, {"workers": 1000, "gpu": True}])
@@ -53,15 +53,19 @@ def test_a_cluster_that_can_grow_is_refused_only_what_it_can_never_have(backend_
 
 
 def test_preparing_on_ray_data_equals_preparing_locally(
-    shared_ray, corpus, idmo_run, tmp_path, monkeypatch, capsys
+    shared_ray, records, tmp_path, monkeypatch, capsys
 ):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setattr(writer, "SHARD_CASCADES", 200)
+    corpus = rumorray.read(records)
+    alone = rumorray.train("idmo-sa", corpus, tmp_path / "alone", local=True, settings=SMALL)
+    monkeypatch.setenv("RUMORRAY_CACHE", str(tmp_path / "cache"))
+    capsys.readouterr()
     rumorray.prepare("idmo-sa", corpus, settings=SMALL)
-    assert "Segmenting" in capsys.readouterr().err
+    assert ("Segmenting" in capsys.readouterr().err, len(corpus.shards)) == (True, 2)
     run = rumorray.train("idmo-sa", corpus, tmp_path / "run", local=True, settings=SMALL)
     stages = capsys.readouterr().err
     assert not any(stage in stages for stage in ("Segmenting", "word", "Encoding"))
-    assert run.metrics["test"] == idmo_run.metrics["test"]
+    assert run.metrics["test"] == alone.metrics["test"]
 
 
 def test_a_task_that_raises_or_kills_its_process_leaves_the_others(backend_type):
