@@ -28,6 +28,7 @@ RESULTS = Path(__file__).with_name("results") / "comparison"
 
 _MAIN = ("anytime", "idmo-sa", "ced", "svm")
 _WITHOUT_REPOST_TEXT = ("anytime", "svm")
+_SOURCE_NETWORKS = ("ceda-mtl", "bert", "text-cnn", "dpcnn", "dc-cnn")
 _TIMED_CASCADES = 200
 
 
@@ -50,8 +51,9 @@ class Cell:
 def cells() -> list[Cell]:
     # The quick two stand beside the rest too, so that a table has them on the same cascades.
     rest = [name for name in model_names() if name not in ("idmo-sa", "ced")]
+    lighter = [name for name in model_names() if name not in _SOURCE_NETWORKS]
     groups: list[tuple[str, SplitKind, int, Any]] = [
-        ("ced", "random", 5, (*_MAIN, "idmo")),
+        ("ced", "random", 5, lighter),
         ("ced", "claim", 5, _MAIN),
         ("ced", "time", 1, _MAIN),
         ("pheme", "random", 5, _MAIN),
@@ -61,7 +63,7 @@ def cells() -> list[Cell]:
         ("rumoureval", "given", 1, _MAIN),
         ("weibo21", "given", 1, _WITHOUT_REPOST_TEXT),
         ("constraint", "given", 1, _WITHOUT_REPOST_TEXT),
-        ("ced", "random", 1, [name for name in rest if name != "idmo"]),
+        ("ced", "random", 1, (*_SOURCE_NETWORKS, "anytime", "svm")),
         ("ced", "claim", 1, rest),
         ("pheme", "random", 1, rest),
     ]
@@ -72,9 +74,7 @@ def cells() -> list[Cell]:
 
 def settings_of(cell: Cell, corpora: Path) -> dict[str, Any]:
     """The defaults, but for the further data that a model is meant to have."""
-    if cell.model == "ceda-mtl":
-        if cell.corpus == "pheme":
-            return {"sentiment.data": corpora / "sentiment-en"}
+    if (cell.model, cell.corpus) == ("ceda-mtl", "ced"):
         return {
             "sentiment.data": corpora / "sentiment-zh",
             "augment.thesaurus": corpora / "thesaurus.tab",

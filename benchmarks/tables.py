@@ -15,7 +15,7 @@ PAGE = Path(__file__).parents[1] / "docs/benchmarks.md"
 
 _CORPORA = {"ced": "CED", "pheme": "PHEME", "rumoureval": "RumourEval"}
 _COLUMNS = ("Accuracy", "Macro-F1", "ER", "MS", "Training, s", "Cascades a second")
-_MANY_MODELS = 10  # a group with so many cells has a table of its own
+_MANY_MODELS = 5  # a group with so many cells has a table of its own
 
 
 def tables() -> dict[str, str]:
@@ -24,7 +24,7 @@ def tables() -> dict[str, str]:
     for cell in cells():
         groups.setdefault((cell.corpus, cell.split, cell.folds), []).append(cell)
     made, main = {}, []
-    for (corpus, split, _), members in groups.items():
+    for (corpus, split, folds), members in groups.items():
         results = [json.loads(cell.file.read_bytes()) for cell in members if cell.file.exists()]
         rows = [
             [f"`{result['model']}`", *_figures(result)]
@@ -32,7 +32,7 @@ def tables() -> dict[str, str]:
         ]
         rows += [[f"`{cell.model}`", "Not run"] for cell in members if not cell.file.exists()]
         if len(members) >= _MANY_MODELS:
-            made[f"{corpus}-{split}"] = _markdown(["Model", *_COLUMNS], rows)
+            made[f"{corpus}-{split}-{folds}"] = _markdown(["Model", *_COLUMNS], rows)
         else:
             tested = f": {results[0]['test']['cascades']:,}" if results else ""
             title = f"{_CORPORA.get(corpus, corpus.title())}, {split}{tested}"

@@ -3,7 +3,7 @@
 import logging
 import pickle
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 import ray
@@ -132,7 +132,13 @@ def _map_on_ray_data(
 
 def _apply(function: Any, row: dict[str, Any]) -> dict[str, Any]:
     try:
-        result = ray.get(function)(pickle.loads(row["shard"]))
+        result = _unpacked(function)(pickle.loads(row["shard"]))
     except UserError as error:
         result = error  # Ray would bury the message under two tracebacks
     return {"result": pickle.dumps(result)}
+
+
+@lru_cache(maxsize=1)
+def _unpacked(function: Any) -> Any:
+    """Once for each worker: a large vocabulary takes as long to unpack as a shard to encode."""
+    return ray.get(function)

@@ -39,13 +39,19 @@ class WordCounts:
 
     @classmethod
     def total(cls, parts: Iterable[Self]) -> Self:
-        """Add up the counts of several shards, holding one at a time."""
-        total = cls.of(pa.array([], pa.string()))
+        """Add up the counts of several shards, holding a few at a time."""
+
+        def summed(tables: list[pa.Table]) -> pa.Table:
+            table = pa.concat_tables(tables).group_by("word").aggregate([("posts", "sum")])
+            return table.rename_columns({"posts_sum": "posts"}).select(["word", "posts"])
+
+        tables, posts = [cls.of(pa.array([], pa.string())).table], 0
         for part in parts:
-            summed = pa.concat_tables([total.table, part.table]).group_by("word")
-            table = summed.aggregate([("posts", "sum")]).rename_columns({"posts_sum": "posts"})
-            total = cls(table.select(["word", "posts"]), total.posts + part.posts)
-        return total
+            tables, posts = [*tables, part.table], posts + part.posts
+            # Not after each, which would go through all words so far again for every shard.
+            if sum(map(len, tables)) > 4 * len(tables[0]):
+                tables = [summed(tables)]
+        return cls(summed(tables), posts)
 
 
 class Vocabulary:
