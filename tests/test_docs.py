@@ -83,8 +83,9 @@ def test_the_commands_shown_run(
     rumorray.export_data(records[:250], "tuesday.csv" if having == "--append" else "posts.csv")
     jsonl(records[250:], "newer.jsonl")
     Path("new-verdicts.csv").write_text(f"id,label\n{records[0]['id']},rumor")
-    Path("fact-checks.csv").write_text("claim,verdict\nx y z,0\nu v w,1\nr s t,2")
-    known = rumorray.Claims("store").add("an earlier claim", "false").id
+    checks = (f"{records[number]['text']},{number}" for number in range(3))
+    Path("fact-checks.csv").write_text("\n".join(["claim,verdict", *checks]), "utf-8")
+    known = rumorray.Claims("store").add(records[3]["text"], "false").id
 
     [block] = [one for one in blocks("sh", PAGES[ROOT / page]) if having in one]
     lines = re.findall(r"(?m)^rumorray (?!serve)(.+)", block.replace(" ID ", f" {known} "))

@@ -1,5 +1,6 @@
 """The manifests, before a real API server. KUBERAY_CRDS names the folder of KubeRay's CRDs."""
 
+import json
 import os
 import re
 import shlex
@@ -131,7 +132,7 @@ class TestRendered:
 
 def test_the_launchers_config_fits_rays_schema():
     config = yaml.safe_load((ROOT / "cluster/aws.yaml").read_text())
-    schema = yaml.safe_load((files("ray") / "autoscaler/ray-schema.json").read_text())
+    schema = json.loads((files("ray") / "autoscaler/ray-schema.json").read_text())
     jsonschema.validate(config, schema)
     worker = config["available_node_types"]["worker"]
     growth = (

@@ -194,7 +194,7 @@ def test_a_large_corpus_is_sampled_and_says_so(corpus, tmp_path, capsys):
         "anytime", corpus, tmp_path / "run", local=True, settings={"max_posts": 12_000}
     )
     assert 50 < len(run.scorer.detector.readers.source.memory.ids) < 120
-    assert "Sampling" in capsys.readouterr().err
+    assert "training cascades, for max_posts" in capsys.readouterr().err
 
 
 def test_with_an_encoder_alone_it_obeys_the_rules(encoder):
