@@ -14,13 +14,12 @@ from benchmarks.nodes import ROOT
 
 pytestmark = pytest.mark.system
 
-PIP = [sys.executable, "-m", "pip", "--quiet"]
-
 
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
-    subprocess.run([*PIP, "wheel", "--no-deps", "--wheel-dir", folder, ROOT], check=True)
+    build = [sys.executable, "-m", "hatchling", "build", "--target=wheel", f"--directory={folder}"]
+    subprocess.run(build, check=True, cwd=ROOT)
     [built] = folder.iterdir()
     return built
 
