@@ -59,7 +59,7 @@ def _figures(result: dict[str, Any]) -> list[str]:
         with_interval("macro_f1"),
         _share(test["early_rate"]),
         _share(test["stability"]),
-        f"{result['seconds_a_fold']:,.0f}",
+        f"{max(result['seconds_a_fold'], 1):,.0f}",
         f"{float(f'{rate:.2g}'):,g}" if rate else "",
     ]
 
