@@ -24,7 +24,7 @@ _ADDRESS = re.compile(r"([a-z][a-z0-9]+):/+(.*)", re.IGNORECASE | re.DOTALL)
 _FILES_AT_ONCE = 8
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class Remote:
     """A file or folder on S3, with those of `Path`'s methods that make sense there."""
 
@@ -61,7 +61,7 @@ class Remote:
         return self
 
     def exists(self) -> bool:
-        return self.is_file() or self.is_dir()
+        return bool(self.info().type.name != "NotFound")
 
     def is_file(self) -> bool:
         return bool(self.info().is_file)
